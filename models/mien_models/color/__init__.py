@@ -1,0 +1,1 @@
+"""Landmarks, Gabor features and AdaBoost measurements (Tong, Chen and Ji)."""

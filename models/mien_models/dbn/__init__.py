@@ -1,0 +1,1 @@
+"""Dynamic Bayesian networks of binary nodes: learning and online filtering."""

@@ -1,0 +1,1 @@
+"""Range images and level curves (Le, Tang and Huang)."""

@@ -1,0 +1,1 @@
+"""Finding and following faces, their pose and their neutral baselines."""

@@ -1,0 +1,36 @@
+"""What the analysis says about a face."""
+
+from dataclasses import dataclass
+
+from mien_models.arrays import Float32
+from mien_models.faces.pose import Pose
+from mien_models.vocabulary import BaselineState, Input, Phase
+
+
+@dataclass(frozen=True, slots=True)
+class Face:
+    """One face of a frame message, field for field, in plain Python values that are never NaN."""
+
+    id: int
+    box: tuple[int, int, int, int]  # x, y, width and height in pixels of `Frame.size`
+    evidence: tuple[Input, ...]
+    baseline: BaselineState
+    quality: float
+    warnings: tuple[str, ...]
+    pose: Pose
+    expression: dict[str, float]
+    phase: Phase
+    aus: dict[str, float | None]
+    active_aus: tuple[str, ...]
+    intensity: dict[str, float | None]
+
+
+@dataclass(frozen=True, slots=True)
+class FaceView:
+    """What the analysis saw of a face in the latest frame, for previews and overlays."""
+
+    id: int
+    points_px: Float32  # (n, 2) tracked points, in pixels of `Frame.size`
+    # Both (rows, columns), upright and frontal, NaN outside the face; None without depth.
+    height_mm: Float32 | None  # towards the camera, 0 at the nose tip; its contours are the level curves
+    moved_mm: Float32 | None  # signed change of that height from the neutral baseline

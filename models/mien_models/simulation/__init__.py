@@ -1,0 +1,1 @@
+"""Labelled RGB-D sequences from a face model."""

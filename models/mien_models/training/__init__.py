@@ -1,0 +1,1 @@
+"""Data set readers, training recipes and evaluation."""

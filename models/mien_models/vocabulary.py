@@ -1,0 +1,40 @@
+"""The names of what Mien reports."""
+
+from typing import Literal, get_args
+
+Input = Literal["depth", "color"]
+Use = Literal["depth", "color", "both"]
+Phase = Literal["neutral", "onset", "apex", "offset"]
+BaselineState = Literal["population", "learning", "personal"]
+
+PHASES: tuple[Phase, ...] = get_args(Phase)
+NEUTRAL = "neutral"
+EXPRESSIONS = (NEUTRAL, "anger", "disgust", "fear", "happiness", "sadness", "surprise")
+
+AU_NAMES = {
+    "AU01": "Inner brow raiser",
+    "AU02": "Outer brow raiser",
+    "AU04": "Brow lowerer",
+    "AU05": "Upper lid raiser",
+    "AU06": "Cheek raiser",
+    "AU07": "Lid tightener",
+    "AU09": "Nose wrinkler",
+    "AU10": "Upper lip raiser",
+    "AU12": "Lip corner puller",
+    "AU14": "Dimpler",
+    "AU15": "Lip corner depressor",
+    "AU17": "Chin raiser",
+    "AU20": "Lip stretcher",
+    "AU23": "Lip tightener",
+    "AU24": "Lip pressor",
+    "AU25": "Lips part",
+    "AU26": "Jaw drop",
+    "AU27": "Mouth stretch",
+    "AU28": "Lip suck",
+    "AU45": "Blink",
+}
+AUS = tuple(AU_NAMES)
+
+# Intensities run from 0 to 5, and an AU is present from a quarter of full strength.
+MAX_INTENSITY = 5.0
+PRESENT_INTENSITY = 1.25

@@ -1,0 +1,76 @@
+"""What every source delivers. Camera axes are x right, y down and z forward."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, slots=True)
+class Intrinsics:
+    """A pinhole camera, in pixels. The centre of the top left pixel is (0, 0)."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    @classmethod
+    def assumed(cls, width: int, height: int) -> "Intrinsics":
+        """A typical webcam, 60° across the longer side, for pictures that come without calibration."""
+        focal_px = 0.866 * max(width, height)
+        return cls(width, height, focal_px, focal_px, (width - 1) / 2, (height - 1) / 2)
+
+
+@dataclass(frozen=True, slots=True)
+class DepthImage:
+    pixels: NDArray[np.uint16]  # (height, width), C-contiguous; 0 means no reading
+    unit_mm: float  # millimetres per step of `pixels`
+    intrinsics: Intrinsics
+    time_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class ColorImage:
+    pixels: NDArray[np.uint8]  # (height, width, 3), C-contiguous, BGR, upright and unmirrored
+    intrinsics: Intrinsics
+    time_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """One instant of a source, with at least one of the two images."""
+
+    index: int  # position in the source, from 0
+    time_s: float  # media time
+    depth: DepthImage | None = None
+    color: ColorImage | None = None
+    # (4, 4), from the depth camera's millimetres to the colour camera's; None where they coincide.
+    depth_to_color: NDArray[np.float64] | None = None
+    captured_at: float | None = None  # Unix time of exposure, where the camera gives it
+    file: str | None = None
+    # A source of several sequences names each. Analysis starts afresh when the name changes.
+    sequence: str | None = None
+    label: str | None = None  # the data set's own label for the sequence
+    # (3, 3): the two eye centres and the nose tip in the depth camera, where the data set marks them.
+    eyes_and_nose_mm: NDArray[np.float64] | None = None
+    simulated: bool = False
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height of the colour image, else of the depth image."""
+        image = self.color or self.depth
+        assert image is not None
+        return image.intrinsics.width, image.intrinsics.height
+
+
+@dataclass(frozen=True, slots=True)
+class BadFrame:
+    """A frame that couldn't be read. It keeps its place, so that an error is never taken for absence."""
+
+    index: int
+    time_s: float
+    error: str
+    file: str | None = None

@@ -1,0 +1,33 @@
+"""The interface that every adapter implements."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+from mien_sensors.frame import BadFrame, Frame
+
+
+@dataclass(frozen=True, slots=True)
+class SourceInfo:
+    description: str  # safe to show: never holds a password
+    live: bool  # a camera sets its own pace; a recording is read as fast as it is asked for
+    has_depth: bool
+    has_color: bool
+    fps: float  # nominal
+    frame_count: int | None = None  # where it is known without reading everything
+    notes: tuple[str, ...] = ()  # what the user should hear, such as a step down on USB 2
+
+
+class Source(Protocol):
+    """Entering opens the device or file, or raises `SourceError`. To loop or recover, open a new one."""
+
+    @property
+    def info(self) -> SourceInfo:
+        """Available once entered."""
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, *exc_info: object) -> None: ...
+
+    def __iter__(self) -> Iterator[Frame | BadFrame]:
+        """Frames in order, with rising times. Each owns its pixels."""

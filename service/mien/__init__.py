@@ -1,0 +1,1 @@
+"""Facial expression and action unit posteriors from cameras and recordings."""

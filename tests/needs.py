@@ -1,0 +1,26 @@
+"""What a test needs from the machine: users get a skip with the reason, and CI a failure."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def missing(reason):
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def data(relative=""):
+    path = Path(os.environ.get("MIEN_DATA", ROOT.parent / "shared" / "data")) / relative
+    if not path.exists():
+        missing(f"needs {path}: set MIEN_DATA to the folder of real recordings")
+    return path
+
+
+def program(name):
+    return shutil.which(name) or missing(f"needs the program {name} on PATH")
