@@ -90,8 +90,7 @@ def _depth_picture(depth: DepthImage, faces: Sequence[Face]) -> UInt8:
     # Both calls saturate, so whatever lies outside the range takes the grey at its end.
     behind = cv2.subtract(pixels, np.array([start]))
     steps = cv2.convertScaleAbs(behind, alpha=depth.unit_mm / DEPTH_STEP_MM)
-    greys: UInt8 = cv2.LUT(steps, DEPTH_GREYS) * (pixels > 0)
-    return greys
+    return np.asarray(cv2.LUT(steps, DEPTH_GREYS) * (pixels > 0), np.uint8)
 
 
 def _nearest_surface_mm(depth: DepthImage) -> float:
