@@ -1,0 +1,52 @@
+"""Stream names, and the `NAME=SOURCE` arguments that give them."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterable
+
+from mien_sensors.errors import InputError
+from mien_sensors.spec import SourceSpec, parse_source
+
+MAX_NAME_LENGTH = 64
+NAME_PATTERN = rf"[a-z0-9_-]{{1,{MAX_NAME_LENGTH}}}"
+
+
+def check_name(name: str, kind: str = "stream") -> str:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise InputError(
+            f"{name[:80]!r} can't name a {kind}. Use 1 to {MAX_NAME_LENGTH} of a-z, 0-9, '_' and '-'."
+        )
+    return name
+
+
+def split_name(text: str) -> tuple[str | None, str]:
+    """`NAME=REST`, or no name where the "=" belongs to a path or a URL."""
+    name, equals, rest = text.partition("=")
+    is_path = os.path.lexists(re.sub(r"@\d*:\d*$", "", text))
+    if not equals or is_path or re.search(r"[/\\:]", name):
+        return None, text
+    return check_name(name), rest
+
+
+def name_sources(texts: Iterable[str]) -> dict[str, SourceSpec]:
+    """In the order given. A derived name is numbered until it is unique, and never takes a given one."""
+    sources = [(name, parse_source(rest)) for name, rest in map(split_name, texts)]
+    taken: set[str] = set()
+    for name, _ in sources:
+        if name in taken:
+            raise InputError(f"Two sources are named {name!r}. Give each its own name.")
+        if name is not None:
+            taken.add(name)
+    named = {}
+    for name, spec in sources:
+        name = name or _unique(spec.default_name, taken)
+        taken.add(name)
+        named[name] = spec
+    return named
+
+
+def _unique(name: str, taken: set[str]) -> str:
+    suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    candidates = (name[: MAX_NAME_LENGTH - len(suffix)] + suffix for suffix in suffixes)
+    return next(candidate for candidate in candidates if candidate not in taken)

@@ -1,0 +1,75 @@
+"""`--neutral [NAME=]SOURCE`: a saved baseline, or any source that shows the person at rest."""
+
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from mien.naming import split_name
+from mien_models.analyzer import baseline_from_frames
+from mien_models.faces.baseline import Baseline, baseline_from_bytes
+from mien_models.model import Model
+from mien_models.vocabulary import Use
+from mien_sensors.errors import InputError, SourceError
+from mien_sensors.frame import Frame
+from mien_sensors.source import Source
+from mien_sensors.spec import parse_source
+
+CAMERA_NEUTRAL_S = 3.0
+MAX_BASELINE_BYTES = 16 * 2**20
+
+
+def assign_neutrals(texts: Iterable[str], streams: Collection[str]) -> dict[str, str]:
+    """Which stream each `--neutral` is for. Opens nothing."""
+    assigned = {}
+    for name, source in map(split_name, texts):
+        choices = ", ".join(streams)
+        if name is None and len(streams) != 1:
+            raise InputError(f"With several sources, write --neutral NAME=SOURCE. The names are {choices}.")
+        name = name or next(iter(streams))
+        if name not in streams:
+            raise InputError(f"--neutral names {name!r}, which is not a stream. The names are {choices}.")
+        if name in assigned:
+            raise InputError(f"--neutral is given twice for {name!r}.")
+        assigned[name] = source
+    return assigned
+
+
+def load_neutral(text: str, model: Model, use: Use | None) -> Baseline:
+    if (saved := _saved_baseline(Path(text))) is not None:
+        return baseline_from_bytes(saved, text)
+    spec = parse_source(text)
+    with spec.open() as source:
+        try:
+            return baseline_from_frames(_frames(source), model, use)
+        except SourceError:
+            raise
+        except InputError as error:
+            raise InputError(f"--neutral {spec.description}: {error}") from None
+
+
+def _saved_baseline(path: Path) -> bytes | None:
+    """A download may have any name, so the opening brace of a safetensors header counts too."""
+    named_so = path.suffix.lower() == ".baseline"
+    try:
+        if not (named_so or path.is_file()):
+            return None
+        with path.open("rb") as file:
+            start = file.read(10)
+            if not (named_so or start[4:] == b'\0\0\0\0{"'):
+                return None
+            data = start + file.read(MAX_BASELINE_BYTES)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    if len(data) > MAX_BASELINE_BYTES:
+        raise InputError(f"{path}: larger than any baseline ({MAX_BASELINE_BYTES // 2**20} MB).")
+    return data
+
+
+def _frames(source: Source) -> Iterator[Frame]:
+    """All that can be read of a recording, or the first seconds from a camera."""
+    first_s = None
+    for frame in source:
+        first_s = frame.time_s if first_s is None else first_s
+        if source.info.live and frame.time_s - first_s > CAMERA_NEUTRAL_S:
+            return
+        if isinstance(frame, Frame):
+            yield frame
