@@ -1,0 +1,135 @@
+"""Finds heads in depth alone, and follows them from frame to frame."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien_models.arrays import Float64
+from mien_models.depth.icp import HeadFit, fit_head
+from mien_models.depth.noses import FARTHEST_MM, NEAREST_MM, find_noses
+from mien_models.depth.patch import Patch, cut_patch
+from mien_models.depth.template import face_template
+from mien_models.faces.pose import Pose
+from mien_sensors.frame import DepthImage
+
+# How often to look for more heads while some are tracked. With none, every frame is searched.
+_SEARCH_PERIOD_S = 1.0
+_CANDIDATES = 16
+# A head that is tracked already, or seen in colour too, may be half covered and still count.
+_KEEP_EVIDENCE = -2.5
+_SAME_HEAD_MM = 110.0
+_FINE_PITCH_MM = 2.6
+_COARSE_POINTS = 140
+_FINE_POINTS = 420
+_SEARCH_TOLERANCES_MM = np.array([12.0, 9, 7, 5, 4, 3, 3, 2])
+_FOLLOW_TOLERANCES_MM = np.array([8.0, 5, 3, 2])
+_FINE_TOLERANCES_MM = np.array([1.5, 1, 1])
+# An arc over the head from ear to ear, clear of most hair, about the middle of the skull.
+_HALO_ANGLES = np.radians(np.linspace(-100, 100, 21))
+_HALO_MM = np.column_stack([135 * np.sin(_HALO_ANGLES), -30 - 165 * np.cos(_HALO_ANGLES), 0 * _HALO_ANGLES])
+_HALO_DEPTH_MM = 85.0
+_RIGID = np.zeros(0)
+
+
+@dataclass(frozen=True, slots=True)
+class Head:
+    track: int  # lasts while the head is followed without a break
+    fit: HeadFit
+    patch: Patch
+
+
+class DepthTracker:
+    def __init__(self, max_faces: int) -> None:
+        self._max_faces = max_faces
+        self._tracks = itertools.count()
+        self.reset()
+
+    def reset(self) -> None:
+        self._heads: list[Head] = []
+        self._searched_s = -math.inf
+
+    def step(self, depth: DepthImage, hints: Sequence[tuple[Float64, Float64]] = ()) -> list[Head]:
+        """`hints` are the rotations and nose positions at which another input sees faces."""
+        known = len(self._heads)
+        previous, self._heads = self._heads, []
+        for head in previous:
+            self._keep(_follow(depth, head.fit), head.track)
+        lost_one = len(self._heads) < known
+        for rotation, nose_mm in hints:
+            if self._has_room_at(nose_mm):
+                self._keep(_confirm(depth, _try_pose(depth, rotation, nose_mm), vouched_for=True))
+        due = not 0 <= depth.time_s - self._searched_s < _SEARCH_PERIOD_S
+        if len(self._heads) < self._max_faces and (due or lost_one or not self._heads):
+            self._searched_s = depth.time_s
+            self._search(depth)
+        return list(self._heads)
+
+    def _search(self, depth: DepthImage) -> None:
+        taken_mm = np.array([head.fit.position_mm for head in self._heads]).reshape(-1, 3)
+        fits = [_try_nose(depth, nose) for nose in find_noses(depth, taken_mm, _CANDIDATES)]
+        for fit in sorted(fits, key=lambda fit: -fit.likeness * fit.seen):
+            if self._has_room_at(fit.position_mm):
+                self._keep(_confirm(depth, fit, vouched_for=False))
+
+    def _has_room_at(self, position_mm: Float64) -> bool:
+        apart = all(math.dist(head.fit.position_mm, position_mm) > _SAME_HEAD_MM for head in self._heads)
+        return apart and len(self._heads) < self._max_faces and NEAREST_MM < position_mm[2] < FARTHEST_MM
+
+    def _keep(self, found: tuple[HeadFit, Patch] | None, track: int | None = None) -> None:
+        if found and self._has_room_at(found[0].position_mm):
+            self._heads.append(Head(next(self._tracks) if track is None else track, *found))
+
+
+def _is_plausible(fit: HeadFit) -> bool:
+    towards_camera = float(fit.rotation[:, 2] @ fit.position_mm) / math.hypot(*fit.position_mm)
+    upright = fit.rotation[1, 1] > 0.5
+    near_enough = NEAREST_MM < fit.position_mm[2] < FARTHEST_MM
+    return bool(upright and near_enough and towards_camera > 0.4 and 0.3 < fit.relief_gain < 1.6)
+
+
+def face_evidence(fit: HeadFit) -> float:
+    """Above 0 for most faces, and below it for most other things that ICP settles on."""
+    flatness = max(0.0, 0.5 - fit.relief_gain) / 0.04
+    return (fit.likeness - 0.6) / 0.1 + (fit.seen - 0.9) / 0.08 - (fit.residual_mm - 2.6) / 0.8 - flatness
+
+
+def _clearance(depth: DepthImage, fit: HeadFit) -> float:
+    """The share of the space round a head that is empty. Folds of clothing can pass for a face, but not this."""
+    points_mm = _HALO_MM + fit.position_mm + _HALO_DEPTH_MM * fit.rotation[:, 2]
+    lens = depth.intrinsics
+    u = (lens.cx + lens.fx * points_mm[:, 0] / points_mm[:, 2]).astype(int)
+    v = (lens.cy + lens.fy * points_mm[:, 1] / points_mm[:, 2]).astype(int)
+    inside = (u >= 0) & (u < lens.width) & (v >= 0) & (v < lens.height)
+    gaps_mm = depth.pixels[v[inside], u[inside]] * depth.unit_mm - points_mm[inside, 2]
+    return 1 - float(np.count_nonzero((gaps_mm > -130) & (gaps_mm < 15))) / len(points_mm)
+
+
+def _try_nose(depth: DepthImage, nose: Float64) -> HeadFit:
+    yaw, pitch = -math.degrees(math.atan(-nose[3])), -math.degrees(math.atan(nose[4]))
+    return _try_pose(depth, Pose(yaw, pitch, 0.0).rotation(), nose[:3])
+
+
+def _try_pose(depth: DepthImage, rotation: Float64, nose_mm: Float64) -> HeadFit:
+    patch = cut_patch(depth, nose_mm, 110.0, 5.0)
+    return fit_head(patch, rotation, nose_mm, _RIGID, _COARSE_POINTS, _SEARCH_TOLERANCES_MM)
+
+
+def _confirm(depth: DepthImage, fit: HeadFit, vouched_for: bool) -> tuple[HeadFit, Patch] | None:
+    if not _is_plausible(fit) or fit.likeness < 0.3 or fit.seen < 0.5:
+        return None
+    patch = cut_patch(depth, fit.position_mm, 125.0, _FINE_PITCH_MM)
+    shape = np.zeros(face_template().modes_mm.shape[2])
+    fit = fit_head(patch, fit.rotation, fit.position_mm, shape, _FINE_POINTS, _FOLLOW_TOLERANCES_MM[1:])
+    fit = fit_head(patch, fit.rotation, fit.position_mm, fit.shape, _FINE_POINTS, _FINE_TOLERANCES_MM)
+    needed = _KEEP_EVIDENCE if vouched_for else (0.9 - _clearance(depth, fit)) / 0.12
+    return (fit, patch) if _is_plausible(fit) and face_evidence(fit) > needed else None
+
+
+def _follow(depth: DepthImage, last: HeadFit) -> tuple[HeadFit, Patch] | None:
+    patch = cut_patch(depth, last.position_mm, 125.0, _FINE_PITCH_MM)
+    fit = fit_head(patch, last.rotation, last.position_mm, _RIGID, _COARSE_POINTS, _FOLLOW_TOLERANCES_MM)
+    fit = fit_head(patch, fit.rotation, fit.position_mm, last.shape, _FINE_POINTS, _FINE_TOLERANCES_MM)
+    return (fit, patch) if _is_plausible(fit) and face_evidence(fit) > _KEEP_EVIDENCE else None

@@ -1,0 +1,135 @@
+"""Frozen dataclasses as versioned safetensors files: data only, and checked field by field on the way in.
+
+Arrays are tensors named by their path. Everything else is JSON in the header's `mien` entry.
+"""
+
+import dataclasses
+import json
+import math
+import types
+import typing
+from typing import Any, Generic, Literal, TypeVar
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from mien_models.arrays import require
+from mien_sensors.errors import InputError
+
+Value = TypeVar("Value")
+
+MAX_HEADER_BYTES = 1_000_000
+# No stored quantity comes near this, and sums of products of such numbers stay finite.
+MAX_MAGNITUDE = 1e9
+_PICKLE_AND_ZIP_MARKS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"PK\x03\x04")
+
+
+@dataclasses.dataclass(frozen=True)
+class Format(Generic[Value]):
+    name: str
+    version: int
+    root: type[Value]
+
+    def to_bytes(self, value: Value) -> bytes:
+        tensors: dict[str, np.ndarray] = {}
+        header = {"format": self.name, "version": self.version, "value": _flatten(value, self.name, tensors)}
+        return safetensors.numpy.save(tensors, {"mien": json.dumps(header, allow_nan=False)})
+
+    def from_bytes(self, data: bytes, file_name: str) -> Value:
+        try:
+            header, tensors = _open(data)
+            require(header.get("format") == self.name, f"it holds a {header.get('format')!r:.40}")
+            require(
+                header.get("version") == self.version,
+                f"its format is version {header.get('version')!r:.40}, and this Mien reads version "
+                f"{self.version}; upgrade Mien",
+            )
+            return typing.cast(Value, _build(self.root, header.get("value"), self.name, tensors))
+        except (ValueError, RecursionError, OverflowError) as error:
+            raise InputError(f"{file_name} is not a usable Mien {self.name}: {error}") from error
+
+
+def _open(data: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    header_bytes = int.from_bytes(data[:8], "little")
+    if header_bytes > MAX_HEADER_BYTES:
+        require(not data.startswith(_PICKLE_AND_ZIP_MARKS), "it is a pickle or an archive, not safetensors")
+        raise ValueError("it is not a safetensors file, or its header is over 1 MB")
+    try:
+        tensors = safetensors.numpy.load(data)
+    except (safetensors.SafetensorError, KeyError, TypeError) as error:
+        raise ValueError(f"it is truncated, damaged or not a safetensors file ({error})") from error
+    metadata = json.loads(data[8 : 8 + header_bytes]).get("__metadata__") or {}
+    header = json.loads(metadata.get("mien", "null"))
+    require(isinstance(header, dict), "it is a safetensors file that Mien didn't write")
+    return header, tensors
+
+
+def _flatten(value: Any, path: str, tensors: dict[str, np.ndarray]) -> Any:
+    if isinstance(value, np.ndarray):
+        tensors[path] = np.ascontiguousarray(value)
+        return "tensor"
+    if dataclasses.is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
+    if isinstance(value, dict):
+        return {key: _flatten(item, f"{path}.{key}", tensors) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return [_flatten(item, f"{path}.{index}", tensors) for index, item in enumerate(value)]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _build(kind: Any, node: Any, path: str, tensors: dict[str, np.ndarray]) -> Any:
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if origin in (types.UnionType, typing.Union):
+        (present,) = (option for option in arguments if option is not types.NoneType)
+        return None if node is None else _build(present, node, path, tensors)
+    if origin is np.ndarray or origin is np.typing.NDArray:
+        scalar = typing.get_args(arguments[-1])[0] if origin is np.ndarray else arguments[0]
+        return _tensor(typing.get_origin(scalar) or scalar, path, tensors)
+    if origin is Literal:
+        require(node in arguments, f"{path} must be one of {', '.join(map(str, arguments))}")
+        return node
+    if origin is tuple:
+        require(isinstance(node, list), f"{path} must be a list")
+        kinds = [arguments[0]] * len(node) if arguments[-1] is Ellipsis else arguments
+        require(len(kinds) == len(node), f"{path} must have {len(kinds)} items")
+        return tuple(_build(kinds[at], item, f"{path}.{at}", tensors) for at, item in enumerate(node))
+    if origin is dict:
+        require(isinstance(node, dict), f"{path} must be a mapping")
+        return {
+            _build(arguments[0], key, f"a key of {path}", tensors): _build(
+                arguments[1], item, f"{path}.{key}", tensors
+            )
+            for key, item in node.items()
+        }
+    if dataclasses.is_dataclass(kind):
+        return _dataclass(kind, node, path, tensors)
+    if kind is float:
+        require(type(node) in (int, float) and math.isfinite(node), f"{path} must be a finite number")
+        require(abs(node) <= MAX_MAGNITUDE, f"{path} is beyond ±{MAX_MAGNITUDE:g}")
+        return float(node)
+    require(type(node) is kind, f"{path} must be of type {kind.__name__}")
+    if kind is str:
+        node.encode()  # JSON can spell lone surrogates, which no message could carry
+    return node
+
+
+def _tensor(scalar: type, path: str, tensors: dict[str, np.ndarray]) -> np.ndarray:
+    require(path in tensors, f"{path} is missing")
+    array = tensors[path]
+    require(np.issubdtype(array.dtype, scalar), f"{path} holds {array.dtype}, not {scalar.__name__}")
+    if array.dtype.kind == "f":
+        require(np.isfinite(array).all(), f"{path} holds NaN or infinite values; all must be finite")
+        require(float(np.abs(array).max(initial=0)) <= MAX_MAGNITUDE, f"{path} is beyond ±{MAX_MAGNITUDE:g}")
+    return array.copy()  # writable and aligned, as kernels expect
+
+
+def _dataclass(kind: Any, node: Any, path: str, tensors: dict[str, np.ndarray]) -> Any:
+    hints = typing.get_type_hints(kind)
+    names = [field.name for field in dataclasses.fields(kind) if field.init]
+    require(isinstance(node, dict) and set(node) == set(names), f"{path} must have {', '.join(names)}")
+    fields = {name: _build(hints[name], node[name], f"{path}.{name}", tensors) for name in names}
+    try:
+        return kind(**fields)
+    except (ValueError, IndexError) as error:
+        raise ValueError(f"in {path}, {error}") from error
