@@ -8,6 +8,9 @@ import json
 import math
 import types
 import typing
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
@@ -37,32 +40,56 @@ class Format(Generic[Value]):
         return safetensors.numpy.save(tensors, {"mien": json.dumps(header, allow_nan=False)})
 
     def from_bytes(self, data: bytes, file_name: str) -> Value:
+        with self._blaming(file_name):
+            tree = self._tree(data)
+            try:
+                tensors = safetensors.numpy.load(data)
+            except (safetensors.SafetensorError, KeyError, TypeError) as error:
+                raise ValueError(f"it is truncated or damaged ({error})") from error
+            return typing.cast(Value, _build(self.root, tree, self.name, tensors))
+
+    def from_header(self, start: bytes, file_name: str) -> Value:
+        """For a root without arrays, which may name only some of the stored fields."""
+        with self._blaming(file_name):
+            tree = self._tree(start)
+            wanted = {name: tree.get(name) for name in typing.get_type_hints(self.root)}
+            return typing.cast(Value, _build(self.root, wanted, self.name, {}))
+
+    def _tree(self, data: bytes) -> dict[str, Any]:
+        header_bytes = int.from_bytes(data[:8], "little")
+        if header_bytes > MAX_HEADER_BYTES or data[8:9] != b"{":
+            require(not data.startswith(_PICKLE_AND_ZIP_MARKS), "it is a pickle or an archive, not safetensors")
+            raise ValueError("it is not a safetensors file, or its header is over 1 MB")
+        require(len(data) >= 8 + header_bytes, "it is truncated")
+        metadata = json.loads(data[8 : 8 + header_bytes]).get("__metadata__")
+        ours = isinstance(metadata, dict) and isinstance(metadata.get("mien"), str)
+        require(ours, "it is a safetensors file that Mien didn't write")
+        header = json.loads(metadata["mien"])
+        require(isinstance(header, dict), "its header is damaged")
+        require(header.get("format") == self.name, f"it holds a {header.get('format')!r:.40}")
+        require(
+            header.get("version") == self.version,
+            f"its format is version {header.get('version')!r:.40}, and this Mien reads version "
+            f"{self.version}; upgrade Mien",
+        )
+        require(isinstance(header.get("value"), dict), "its header is damaged")
+        return typing.cast(dict[str, Any], header["value"])
+
+    @contextmanager
+    def _blaming(self, file_name: str) -> Iterator[None]:
         try:
-            header, tensors = _open(data)
-            require(header.get("format") == self.name, f"it holds a {header.get('format')!r:.40}")
-            require(
-                header.get("version") == self.version,
-                f"its format is version {header.get('version')!r:.40}, and this Mien reads version "
-                f"{self.version}; upgrade Mien",
-            )
-            return typing.cast(Value, _build(self.root, header.get("value"), self.name, tensors))
+            yield
         except (ValueError, RecursionError, OverflowError) as error:
             raise InputError(f"{file_name} is not a usable Mien {self.name}: {error}") from error
 
 
-def _open(data: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    header_bytes = int.from_bytes(data[:8], "little")
-    if header_bytes > MAX_HEADER_BYTES:
-        require(not data.startswith(_PICKLE_AND_ZIP_MARKS), "it is a pickle or an archive, not safetensors")
-        raise ValueError("it is not a safetensors file, or its header is over 1 MB")
+def read_file(path: Path, most_bytes: int) -> bytes:
+    """Up to that many bytes from the start."""
     try:
-        tensors = safetensors.numpy.load(data)
-    except (safetensors.SafetensorError, KeyError, TypeError) as error:
-        raise ValueError(f"it is truncated, damaged or not a safetensors file ({error})") from error
-    metadata = json.loads(data[8 : 8 + header_bytes]).get("__metadata__") or {}
-    header = json.loads(metadata.get("mien", "null"))
-    require(isinstance(header, dict), "it is a safetensors file that Mien didn't write")
-    return header, tensors
+        with path.open("rb") as file:
+            return file.read(most_bytes)
+    except OSError as error:
+        raise InputError(f"{path} can't be read: {error.strerror}") from error
 
 
 def _flatten(value: Any, path: str, tensors: dict[str, np.ndarray]) -> Any:
