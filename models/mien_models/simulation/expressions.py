@@ -1,0 +1,123 @@
+"""Draws of what a face does: an expression, one action unit, a sound of speech, or nothing much."""
+
+import numpy as np
+
+from mien_models.arrays import Float32
+from mien_models.simulation.controls import INDEX, JAW_DROP, JAW_STRETCH, vector
+from mien_models.vocabulary import AUS
+
+# Each expression has variants, as (share, chance of each AU). The first follows the 230 FACS-coded people of
+# Du, Tao and Martinez (2014), Table 1, where an AU shown by over 70% of them is given 0.8 to 1. The others
+# follow the lists of Ekman, Matsumoto, Keltner and Cordaro, and what people do when asked to pose.
+VARIANTS: dict[str, tuple[tuple[float, dict[int, float]], ...]] = {
+    "anger": (
+        (0.6, {4: 1, 7: 0.85, 24: 0.8, 10: 0.26, 17: 0.52, 23: 0.29}),
+        (0.25, {4: 1, 5: 0.7, 7: 0.6, 23: 0.65, 17: 0.3, 24: 0.3}),
+        (0.15, {4: 1, 5: 0.6, 7: 0.7, 10: 0.6, 23: 0.5, 25: 1, 26: 0.3, 9: 0.15}),
+    ),
+    "disgust": (
+        (0.5, {9: 0.95, 10: 1, 17: 0.8, 4: 0.31, 24: 0.26, 7: 0.3, 6: 0.2}),
+        (0.35, {9: 1, 10: 0.7, 4: 0.7, 6: 0.5, 7: 0.7, 25: 0.7, 26: 0.2, 15: 0.2, 20: 0.1}),
+        (0.15, {10: 1, 9: 0.3, 4: 0.5, 7: 0.5, 15: 0.4, 17: 0.4, 25: 0.5}),
+    ),
+    "fear": (
+        (0.7, {1: 0.95, 4: 0.85, 20: 1, 25: 0.92, 2: 0.57, 5: 0.63, 26: 0.33}),
+        (0.3, {1: 1, 2: 0.7, 4: 1, 5: 1, 7: 0.3, 20: 0.65, 25: 0.8, 26: 0.4, 27: 0.15}),
+    ),
+    "happiness": (
+        (0.52, {12: 1, 25: 1, 6: 0.51, 7: 0.2}),
+        (0.36, {12: 1, 6: 0.35, 7: 0.1, 14: 0.12, 24: 0.06, 17: 0.05}),
+        (0.12, {12: 1, 6: 0.9, 7: 0.5, 25: 1, 26: 1, 10: 0.25, 1: 0.15, 2: 0.15}),
+    ),
+    "sadness": (
+        (0.7, {4: 0.85, 15: 1, 1: 0.6, 6: 0.5, 17: 0.67}),
+        (0.3, {1: 1, 4: 0.9, 15: 0.7, 17: 0.5, 7: 0.2, 25: 0.1}),
+    ),
+    "surprise": (
+        (0.55, {1: 1, 2: 1, 25: 1, 26: 0.9, 5: 0.66}),
+        (0.27, {1: 1, 2: 1, 5: 0.8, 25: 1, 27: 1}),
+        (0.18, {1: 0.25, 2: 0.25, 5: 0.4, 25: 1, 27: 1}),
+    ),
+}
+
+# Weights of the lips and jaw in the common shapes of speech.
+_VISEMES = (
+    {"jaw": 0.36, "lower_lip": 0.3, "upper_lip": 0.15},  # father
+    {"jaw": 0.22, "lower_lip": 0.45, "upper_lip": 0.25, "AU20": 0.12, "AU12": 0.06},  # bed
+    {"jaw": 0.08, "lower_lip": 0.6, "upper_lip": 0.35, "AU20": 0.16, "AU12": 0.12},  # see
+    {"jaw": 0.24, "funnel": 0.4, "pucker": 0.35},  # go
+    {"jaw": 0.08, "funnel": 0.3, "pucker": 0.7},  # too
+    {"jaw": 0.03, "lower_lip": 0.55, "upper_lip": 0.3},  # s, t
+    {"jaw": 0.04, "funnel": 0.5, "upper_lip": 0.2},  # sh
+    {"jaw": 0.13, "lower_lip": 0.3, "upper_lip": 0.1},  # l, k
+    {"jaw": 0.05, "AU28": 0.14, "upper_lip": 0.45},  # f, v
+    {"jaw": 0.04, "AU24": 0.19, "AU28": 0.12},  # m, b, p
+)
+
+
+def expression(rng: np.random.Generator, name: str) -> Float32:
+    """The controls at its apex."""
+    shares, variants = zip(*VARIANTS[name], strict=True)
+    chances = variants[rng.choice(len(variants), p=shares)]
+    level = rng.uniform(0.45, 1.05)
+    shown = {
+        au: float(np.clip(level * rng.lognormal(0, 0.22), 0.4, 1.1))
+        for au, chance in chances.items()
+        if rng.random() < chance
+    }
+    if name == "happiness":
+        shown[12] = rng.uniform(0.45, 1.15) if 25 in shown else rng.uniform(0.3, 0.95)
+        shown[6] = shown[12] * (rng.uniform(0.6, 1.1) if 6 in shown else rng.uniform(0, 0.22))
+        shown |= {au: rng.uniform(0.25, 0.5) for au in (1, 2, 7, 10, 14, 17, 24) if au in shown}
+    if name == "sadness":
+        shown |= {au: rng.uniform(0.25, 0.5) for au in (6, 7, 25) if au in shown}
+    controls = _controls(rng, shown)
+    if name == "happiness" and 26 in shown:
+        controls[INDEX["jaw"]] = rng.uniform(JAW_DROP, 0.45)
+    if name == "surprise":
+        controls += vector({"funnel": rng.uniform(0, 0.35) * (rng.random() < 0.4)})
+        controls[INDEX["AU01"]] = max(controls[INDEX["AU01"]], rng.uniform(0, 0.2))
+    if name == "sadness":
+        controls += vector({"gaze_down": rng.uniform(0, 0.5), "pucker": rng.uniform(0, 0.2)})
+    return controls
+
+
+def single_au(rng: np.random.Generator, au: str) -> Float32:
+    """AU25 follows whatever else parts the lips."""
+    return _controls(rng, {int(au[2:]): 1.0 if au == "AU45" else rng.uniform(0.4, 1.1)})
+
+
+def au_mix(rng: np.random.Generator) -> Float32:
+    """Two to four AUs that need not belong together."""
+    numbers = [int(au[2:]) for au in rng.choice(AUS[:-1], rng.integers(2, 5), replace=False)]
+    return _controls(rng, {number: rng.uniform(0.3, 1.0) for number in numbers})
+
+
+def viseme(rng: np.random.Generator, vigour: float) -> Float32:
+    controls = vector(_VISEMES[rng.integers(len(_VISEMES))]) * np.float32(vigour * rng.uniform(0.7, 1.2))
+    actions = slice(0, INDEX["AU45"])
+    controls[actions] = np.minimum(controls[actions], 0.22)
+    return controls
+
+
+def fidget(rng: np.random.Generator) -> Float32:
+    """A small movement of the mouth that is no expression."""
+    name = rng.choice(["pucker", "puff", "jaw_forward", "jaw_sideways", "mouth_left", "mouth_right", "jaw"])
+    return vector({name: rng.uniform(0.05, 0.2) if name == "jaw" else rng.uniform(0.1, 0.45)})
+
+
+def _controls(rng: np.random.Generator, shown: dict[int, float]) -> Float32:
+    weights = {f"AU{au:02}": weight for au, weight in shown.items() if au not in (25, 26, 27)}
+    if 27 in shown:
+        weights["jaw"] = rng.uniform(JAW_STRETCH + 0.05, 1.35)
+    elif 26 in shown:
+        weights["jaw"] = rng.uniform(JAW_DROP + 0.03, JAW_STRETCH - 0.03)
+    if 25 in shown:
+        # A smile bares the upper teeth, and stretched lips the lower ones.
+        weights["upper_lip"] = shown[25] * (rng.uniform(0.3, 1.0) if 12 in shown else rng.uniform(0, 0.4))
+        weights["lower_lip"] = shown[25] * rng.uniform(0.5, 1.3)
+        weights.setdefault("jaw", rng.uniform(0.02, 0.17))
+    if shown.keys() & {25, 26, 27}:
+        weights.pop("AU24", None)
+        weights.pop("AU28", None)
+    return vector(weights)

@@ -1,0 +1,97 @@
+"""ICT-FaceKit in head axes, thinned to what a camera can see."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien_models.arrays import Float32, Floats, Int32, Int64
+from mien_models.simulation.ict import VERTEX_COUNT, FaceKit
+from mien_models.simulation.mesh import Material, Mesh, vertex_normals
+
+# The kit's vertices at the 68 Multi-PIE landmarks.
+# fmt: off
+_LANDMARKS = (
+    1225, 1888, 1052, 367, 1719, 1722, 2199, 1447, 966, 3661, 4390, 3927, 3924, 2608, 3272, 4088, 3443,
+    268, 493, 1914, 2044, 1401, 3615, 4240, 4114, 2734, 2509,
+    978, 4527, 4942, 4857, 1140, 2075, 1147, 4269, 3360,
+    1507, 1542, 1537, 1528, 1518, 1511, 3742, 3751, 3756, 3721, 3725, 3732,
+    5708, 5695, 2081, 0, 4275, 6200, 6213, 6346, 6461, 5518, 5957, 5841,
+    5702, 5711, 5533, 6216, 6207, 6470, 5517, 5966,
+)
+# fmt: on
+NOSE_TIP = 30
+EYES = (slice(36, 42), slice(42, 48))  # on the picture's left, then its right
+
+# Where each part of the kit ends, its material, and the size of the cells in which its vertices merge.
+_PARTS = (
+    (6706, Material.SKIN, 0.0),  # face
+    (11248, Material.SKIN, 3.5),  # ears, scalp and neck
+    (13294, Material.CAVITY, 7.0),
+    (14062, Material.HAND, 3.0),  # eye sockets
+    (17039, Material.TONGUE, 4.5),
+    (21451, Material.TEETH, 2.2),
+    (22221, Material.EYE, 3.0),
+    (23021, None, 0.0),  # irises are painted on the eyeballs
+    (23791, Material.EYE, 3.0),
+    (VERTEX_COUNT, None, 0.0),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class FaceModel:
+    """The mean head with its nose tip at the origin: x right, y down, z away."""
+
+    mesh: Mesh
+    normals: Float32  # (vertices, 3)
+    vertex_materials: Int64
+    identity_mm: Float32  # (modes, vertices, 3)
+    blendshapes_mm: dict[str, Float32]
+    landmarks: Int32  # (68,) vertices
+
+    def lip_gap_mm(self, vertices_mm: Floats) -> Floats:
+        """Of meshes or of offsets, (..., vertices, 3)."""
+        return self._span(vertices_mm, [61, 62, 63], [67, 66, 65])
+
+    def eye_opening_mm(self, vertices_mm: Floats) -> Floats:
+        return self._span(vertices_mm, [37, 38, 43, 44], [41, 40, 47, 46])
+
+    def _span(self, vertices_mm: Floats, upper: list[int], lower: list[int]) -> Floats:
+        heights = vertices_mm[..., 1]
+        return np.asarray(
+            (heights[..., self.landmarks[lower]] - heights[..., self.landmarks[upper]]).mean(-1)
+        )
+
+
+def thin(kit: FaceKit) -> FaceModel:
+    flip = np.array([1, -1, -1], np.float32)
+    neutral = (kit.neutral_mm - kit.neutral_mm[_LANDMARKS[NOSE_TIP]]) * flip
+    part = np.searchsorted([end for end, _, _ in _PARTS], np.arange(VERTEX_COUNT), side="right")
+    material = np.array([-1 if kind is None else kind for _, kind, _ in _PARTS])[part]
+
+    cell_mm = np.array([cell for _, _, cell in _PARTS])[part]
+    seams = kit.triangles[np.ptp(part[kit.triangles], axis=1) > 0]
+    cell_mm[seams.ravel()] = 0
+    cell_mm[list(_LANDMARKS)] = 0
+    # Vertices merge only if they move with the same jaw and face the same way.
+    on_jaw = np.linalg.norm(kit.blendshapes_mm["jawOpen"], axis=1) > 6
+    forward = vertex_normals(neutral, kit.triangles)[:, 2] < 0
+    alone = np.where(cell_mm > 0, -1, np.arange(VERTEX_COUNT))
+    cells = np.floor(neutral / np.maximum(cell_mm, 1)[:, None])
+    keys = np.column_stack([part, alone, cells, on_jaw, forward]).astype(np.int32)
+    _, first, merged = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    triangles = first[merged.ravel()][kit.triangles]
+
+    kinds = material[kit.triangles].max(axis=1)
+    hidden_behind_mm = np.select([kinds == Material.EYE, kinds == Material.TEETH], [49, 62], np.inf)
+    visible = (kinds >= 0) & (neutral[triangles, 2].min(axis=1) < hidden_behind_mm)
+    visible &= (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)
+    kept, renumbered = np.unique(triangles[visible], return_inverse=True)
+    mesh = Mesh(neutral[kept], renumbered.reshape(-1, 3).astype(np.int32), kinds[visible].astype(np.uint8))
+    return FaceModel(
+        mesh,
+        vertex_normals(mesh.vertices_mm, mesh.triangles),
+        material[kept],
+        np.ascontiguousarray(kit.identity_mm[:, kept] * flip),
+        {name: shape[kept] * flip for name, shape in kit.blendshapes_mm.items()},
+        np.searchsorted(kept, _LANDMARKS).astype(np.int32),
+    )

@@ -1,0 +1,27 @@
+"""Noise cut from sheets that are drawn once, which is far quicker than drawing it for every frame."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from mien_models.arrays import Float32
+
+_SHEET_PX = 1024
+
+
+def noise(rng: np.random.Generator, shape: tuple[int, ...], grain_px: float = 0.0) -> Float32:
+    """A read-only (height, width) image of unit variance, correlated over `grain_px`."""
+    side = _SHEET_PX * (1 + (max(shape) + 200) // _SHEET_PX)
+    top, left = rng.integers(side - shape[0]), rng.integers(side - shape[1])
+    return _sheet(round(grain_px * 2) / 2, side)[top : top + shape[0], left : left + shape[1]]
+
+
+@lru_cache(maxsize=24)
+def _sheet(grain_px: float, side: int) -> Float32:
+    sheet = np.random.default_rng(int(grain_px * 2)).standard_normal((side, side), np.float32)
+    if grain_px:
+        sheet = np.asarray(cv2.GaussianBlur(sheet, (0, 0), grain_px), np.float32)
+        sheet /= sheet.std()
+    sheet.flags.writeable = False
+    return sheet

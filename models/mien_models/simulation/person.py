@@ -1,0 +1,104 @@
+"""Simulated people: a shape, a resting face and their own way of moving it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from mien_models.arrays import Float32, Floats
+from mien_models.simulation import body
+from mien_models.simulation.assets import Assets
+from mien_models.simulation.controls import INDEX, vector
+from mien_models.simulation.face_model import NOSE_TIP, FaceModel
+from mien_models.simulation.mesh import Material, Mesh, smoothstep
+
+Split = Literal["train", "test"]
+_SPLITS: tuple[Split, ...] = ("train", "test")
+CLOSED_GAP_MM = 0.2
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Person:
+    """In head axes, with the resting nose tip at the origin. Vertices are those of `assets.model`."""
+
+    assets: Assets
+    seed: int
+    split: Split
+    style: body.Style
+    rest_mm: Float32  # (vertices, 3)
+    shapes_mm: Float32  # (controls, vertices, 3)
+    hair: Float32  # (vertices,) 1 on the scalp
+    headgear: tuple[Mesh, ...]
+    torso: Mesh
+
+    @property
+    def name(self) -> str:
+        return f"{self.split}-{self.seed}"
+
+    def vertices_mm(self, controls: Floats) -> Float32:
+        """For a row of `Script.controls`, or for `controls.vector({"AU12": 0.8})`."""
+        vertices = self.rest_mm.copy()
+        for index in np.flatnonzero(np.abs(controls) > 0.004):
+            vertices += np.float32(controls[index]) * self.shapes_mm[index]
+        return vertices
+
+    def lip_gap_mm(self, controls: Floats) -> Floats:
+        model = self.assets.model
+        return np.asarray(model.lip_gap_mm(self.rest_mm) + controls @ model.lip_gap_mm(self.shapes_mm))
+
+    def eye_opening_mm(self, controls: Floats) -> Floats:
+        model = self.assets.model
+        return np.asarray(
+            model.eye_opening_mm(self.rest_mm) + controls @ model.eye_opening_mm(self.shapes_mm)
+        )
+
+
+def make_person(assets: Assets, seed: int, split: Split = "train", style: body.Style | None = None) -> Person:
+    """The two splits share no identity and no photograph, whatever their seeds."""
+    rng = np.random.default_rng([_SPLITS.index(split), seed])
+    model = assets.model
+    drawn_style = body.Style.draw(rng)
+    style = style or drawn_style
+    weights = rng.normal(0, rng.uniform(0.7, 1.1), len(model.identity_mm)).astype(np.float32)
+    head = (model.mesh.vertices_mm + np.tensordot(weights, model.identity_mm, 1)) * np.float32(
+        rng.normal(0.99, 0.025)
+    )
+    shapes = assets.blendshapes.personal(rng)
+    head = _at_rest(rng, model, head, shapes)
+    head -= head[model.landmarks[NOSE_TIP]]
+    hair = body.scalp(model, style)
+    gear = body.headgear(rng, model, head, style)
+    head += _growth_mm(rng, assets, style, hair)[:, None] * model.normals
+    return Person(assets, seed, split, style, head, shapes, hair, tuple(gear), body.torso(rng))
+
+
+def _at_rest(rng: np.random.Generator, model: FaceModel, head: Float32, shapes: Float32) -> Float32:
+    """Nobody rests at zero: some frown, some have heavy lids or parted lips. None of it is an action."""
+    spreads = {
+        "AU01": 0.08,
+        "AU02": 0.08,
+        "AU04": 0.12,
+        "AU07": 0.1,
+        "AU12": 0.05,
+        "AU15": 0.15,
+        "AU17": 0.07,
+    }
+    head = head + np.tensordot(vector({k: rng.normal(0, spread) for k, spread in spreads.items()}), shapes, 1)
+
+    lid = shapes[INDEX["AU45"]]
+    opening_mm = np.clip(model.eye_opening_mm(head) + rng.normal(0.3, 0.7), 5.0, 11.5)
+    head += lid * np.float32((opening_mm - model.eye_opening_mm(head)) / model.eye_opening_mm(lid))
+
+    lips = shapes[INDEX["lower_lip"]] + 0.5 * shapes[INDEX["upper_lip"]]
+    gap_mm = rng.uniform(0.8, 3.5) if rng.random() < 0.1 else CLOSED_GAP_MM
+    head += lips * np.float32((gap_mm - model.lip_gap_mm(head)) / model.lip_gap_mm(lips))
+    return np.asarray(head, np.float32)
+
+
+def _growth_mm(rng: np.random.Generator, assets: Assets, style: body.Style, hair: Float32) -> Float32:
+    points, fields = assets.model.mesh.vertices_mm, assets.blendshapes.fields
+    unevenness = np.exp(0.2 * rng.normal(size=len(fields)) @ fields)
+    on_top = 0.45 + 0.55 * smoothstep(points[:, 1], -30, -120)
+    on_face = (assets.model.vertex_materials == Material.SKIN) * smoothstep(points[:, 2], 115, 95)
+    growth = style.hair_thickness_mm * hair**2 * on_top + style.beard_mm * body.beard(points) ** 2 * on_face
+    return np.asarray(growth * unevenness, np.float32)

@@ -1,0 +1,166 @@
+"""The kinds of script. Each is fixed by its person and seed, and `fps` only samples it.
+
+`turn_deg` bounds the head's yaw; pitch and roll stay within 0.7 and 0.4 of it, and 0 holds the head still.
+"""
+
+import zlib
+
+import numpy as np
+
+from mien_models.arrays import Float32
+from mien_models.simulation import expressions, motion
+from mien_models.simulation.controls import CONTROLS, INDEX
+from mien_models.simulation.person import Person
+from mien_models.simulation.script import Script, perform
+from mien_models.simulation.timeline import Act, Timeline
+from mien_models.vocabulary import AUS, EXPRESSIONS, NEUTRAL, Phase
+
+OPENING_REST_FRAMES = 6  # of a shuffle
+# Alone, these say nothing of emotion.
+_NEUTRAL_AUS = ("AU25", "AU45")
+
+
+def take(
+    person: Person,
+    expression: str,
+    seed: int = 0,
+    *,
+    fps: float = 30,
+    rest_s: float = 1.0,
+    hold_s: float = 1.0,
+    duration_s: float | None = None,
+    speaking: bool = False,
+    turn_deg: float = 15,
+) -> Script:
+    """Rest, onset, apex, offset and rest. `duration_s` fixes the whole length, and the hold fills it."""
+    rng = _rng(person, seed, expression)
+    onset_s, offset_s = _onset_and_offset_s(rng, expression)
+    if duration_s is not None:
+        squeeze = min(1.0, duration_s / (2 * rest_s + onset_s + offset_s) * 0.7)
+        rest_s, onset_s, offset_s = squeeze * rest_s, squeeze * onset_s, squeeze * offset_s
+        hold_s = duration_s - 2 * rest_s - onset_s - offset_s
+    controls = expressions.fidget(rng) if expression == NEUTRAL else expressions.expression(rng, expression)
+    act = Act(expression, controls, rest_s, onset_s, hold_s, offset_s)
+    timeline = Timeline(rng, act.end_s + rest_s, fps)
+    timeline.play(act)
+    if speaking:
+        timeline.speak(act.start_s, act.end_s)
+    return timeline.script(person, turn_deg)
+
+
+def single_au(
+    person: Person,
+    au: str,
+    seed: int = 0,
+    *,
+    fps: float = 30,
+    rest_s: float = 1.0,
+    hold_s: float = 1.0,
+    turn_deg: float = 15,
+) -> Script:
+    rng = _rng(person, seed, au)
+    onset_s, offset_s = _onset_and_offset_s(rng, au)
+    act = Act(_label_of(au), expressions.single_au(rng, au), rest_s, onset_s, hold_s, offset_s)
+    timeline = Timeline(rng, act.end_s + rest_s, fps)
+    timeline.play(act)
+    return timeline.script(person, turn_deg)
+
+
+def rest(
+    person: Person, seed: int = 0, *, fps: float = 30, duration_s: float = 3, turn_deg: float = 15
+) -> Script:
+    """Blinks and glances only."""
+    return Timeline(_rng(person, seed, "rest"), duration_s, fps).script(person, turn_deg)
+
+
+def speech(
+    person: Person, seed: int = 0, *, fps: float = 30, duration_s: float = 4, turn_deg: float = 15
+) -> Script:
+    """Plain talk with pauses, labelled neutral."""
+    rng = _rng(person, seed, "speech")
+    timeline = Timeline(rng, duration_s, fps)
+    start_s = 0.5
+    while start_s < duration_s:
+        end_s = start_s + rng.uniform(1.5, 4)
+        timeline.speak(start_s, end_s)
+        start_s = end_s + rng.uniform(0.2, 0.9)
+    return timeline.script(person, turn_deg)
+
+
+def mixed(
+    person: Person, seed: int = 0, *, fps: float = 30, duration_s: float = 60, turn_deg: float = 25
+) -> Script:
+    """Expressions, single AUs, mixes, fidgets and speech, with rests between them."""
+    rng = _rng(person, seed, "mixed")
+    timeline = Timeline(rng, duration_s, fps)
+    start_s = rng.uniform(0.7, 1.5)
+    while start_s < duration_s:
+        label, controls = _anything(rng, shares=(0.5, 0.22, 0.08, 0.2))
+        onset_s, offset_s = _onset_and_offset_s(rng, label)
+        act = Act(label, controls, start_s, onset_s, rng.lognormal(0.1, 0.6), offset_s)
+        timeline.play(act)
+        if label is not None and rng.random() < (0.75 if label == NEUTRAL else 0.15):
+            timeline.speak(act.start_s, act.end_s)
+        start_s = act.end_s + 0.2 + rng.exponential(0.9)
+    return timeline.script(person, turn_deg)
+
+
+def shuffle(person: Person, seed: int = 0, *, frames: int = 50, turn_deg: float = 35) -> Script:
+    """The head moves smoothly at 30 fps, but after the opening rest each frame is an independent draw.
+
+    An expression at full strength is in its apex, and a weaker one in its onset.
+    """
+    rng = _rng(person, seed, "shuffle")
+    intended = np.zeros((frames, len(CONTROLS)), np.float32)
+    labels: list[str | None] = [NEUTRAL] * frames
+    phases: list[Phase] = ["neutral"] * frames
+    strength, speaking = np.zeros(frames, np.float32), np.zeros(frames, bool)
+    for frame in range(OPENING_REST_FRAMES, frames):
+        if rng.random() < 0.27:
+            speaking[frame] = rng.random() < 0.5
+        else:
+            labels[frame], intended[frame] = _anything(rng, shares=(0.62, 0.22, 0.12, 0.04))
+            speaking[frame] = labels[frame] in EXPRESSIONS and rng.random() < 0.1
+        if labels[frame] != NEUTRAL:
+            strength[frame] = 1 if rng.random() < 0.75 else rng.uniform(0.1, 1)
+            phases[frame] = "apex" if strength[frame] == 1 else "onset"
+            intended[frame] *= strength[frame] ** rng.uniform(0.7, 1.4, len(CONTROLS))
+        if speaking[frame]:
+            sounds = [expressions.viseme(rng, rng.uniform(0.55, 1.35)) for _ in range(2)]
+            intended[frame] += sounds[0] + rng.uniform(0, 0.5) * (sounds[1] - sounds[0])
+        if rng.random() < (0.2 if labels[frame] == NEUTRAL else 0.04):
+            intended[frame, INDEX["AU45"]] = min(1.0, rng.uniform(0.35, 2))
+    settled = np.where(np.arange(frames) < OPENING_REST_FRAMES, 0.5, 1)[:, None]
+    intended += motion.tremor(1.5 * settled * rng.normal(size=intended.shape))
+    intended += motion.gaze(settled * rng.laplace((0, 0.06), (0.22, 0.16), (frames, 2)))
+    time_s = np.arange(frames) / 30
+    head = motion.head(rng, time_s, turn_deg, period_s=3.0)
+    return Script(time_s, *perform(person, intended), tuple(labels), tuple(phases), strength, speaking, *head)
+
+
+def _anything(rng: np.random.Generator, shares: tuple[float, ...]) -> tuple[str | None, Float32]:
+    """`shares` are those of expressions, single AUs, mixes and fidgets."""
+    match rng.choice(4, p=shares):
+        case 0:
+            name = EXPRESSIONS[rng.integers(1, len(EXPRESSIONS))]
+            return name, expressions.expression(rng, name)
+        case 1:
+            au = AUS[rng.integers(len(AUS))]
+            return _label_of(au), expressions.single_au(rng, au)
+        case 2:
+            return None, expressions.au_mix(rng)
+        case _:
+            return NEUTRAL, expressions.fidget(rng)
+
+
+def _label_of(au: str) -> str | None:
+    return NEUTRAL if au in _NEUTRAL_AUS else None
+
+
+def _onset_and_offset_s(rng: np.random.Generator, name: str | None) -> tuple[float, float]:
+    pace = {"surprise": 0.7, "fear": 0.85, "sadness": 1.35}.get(name or "", 1.0)
+    return pace * rng.uniform(0.3, 0.8), rng.uniform(0.4, 1.0)
+
+
+def _rng(person: Person, seed: int, kind: str) -> np.random.Generator:
+    return np.random.default_rng([zlib.crc32(f"{person.name} {kind}".encode()), seed])
