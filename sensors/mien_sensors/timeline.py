@@ -6,24 +6,25 @@ import math
 class Timeline:
     """Turns a device's timestamps into times that start at 0 and always rise.
 
-    Where the clock stands still, runs back or leaps further than `longest_step_s`, one frame period passes.
+    Where the clock stands still, runs back or gains more than `leap_s` at once, the frame rate stands in.
     """
 
-    def __init__(self, fps: float, longest_step_s: float = math.inf) -> None:
+    def __init__(self, fps: float, leap_s: float = math.inf) -> None:
         self._period_s = 1 / fps
-        self._longest_step_s = longest_step_s
+        self._leap_s = leap_s
         self._time_s = -self._period_s
         self._origin_s: float | None = None
 
-    def place(self, clock_s: float | None) -> float:
+    def place(self, clock_s: float | None, frames_passed: int = 1) -> float:
+        nominal_s = self._time_s + frames_passed * self._period_s
         if clock_s is None:
-            self._time_s += self._period_s
-            return self._time_s
-        if self._origin_s is not None and 0 < clock_s - self._origin_s - self._time_s <= self._longest_step_s:
+            self._time_s = nominal_s
+        elif (
+            self._origin_s is not None and self._time_s < clock_s - self._origin_s <= nominal_s + self._leap_s
+        ):
             self._time_s = clock_s - self._origin_s
         else:
-            self._time_s += self._period_s
-            self._origin_s = clock_s - self._time_s
+            self._time_s, self._origin_s = nominal_s, clock_s - nominal_s
         return self._time_s
 
     def fill_in(self) -> float:

@@ -32,6 +32,17 @@ class VideoDecoder:
         self.fps = float(rate) if rate and rate <= 1000 else 30.0
         self._reformatter = VideoReformatter()
 
+    def pictures(self) -> Iterator[av.VideoFrame | str]:
+        """Each picture in turn, or why it is missing."""
+        try:
+            for packet in self.container.demux(self.stream):
+                try:
+                    yield from packet.decode()
+                except av.FFmpegError as error:
+                    yield f"a frame can't be decoded ({error.strerror})"
+        except av.FFmpegError as error:
+            yield f"the rest can't be read ({'no answer' if isinstance(error, av.ExitError) else error.strerror})"
+
     def color_image(self, picture: av.VideoFrame, time_s: float) -> ColorImage:
         width = round(picture.width * (self.stream.sample_aspect_ratio or Fraction(1)))
         pixels = self._reformatter.reformat(picture, width=width, format="bgr24").to_ndarray()
@@ -89,7 +100,7 @@ class VideoFile:
     def _read(self) -> Iterator[Frame | BadFrame]:
         timeline = Timeline(self._decoder.fps)
         index, decoded_any = -1, False
-        for index, picture in enumerate(self._pictures()):
+        for index, picture in enumerate(self._decoder.pictures()):
             if self._frames.ends_before(index):
                 return
             time_s = timeline.fill_in() if isinstance(picture, str) else timeline.place(picture.time)
@@ -103,15 +114,3 @@ class VideoFile:
         if not decoded_any:
             raise SourceError(f"{self._path} holds no frame that can be decoded. {_REMEDY}")
         self._frames.within(index + 1, self._path)
-
-    def _pictures(self) -> Iterator[av.VideoFrame | str]:
-        """Each picture in turn, or why it is missing."""
-        stream = self._decoder.stream
-        try:
-            for packet in self._decoder.container.demux(stream):
-                try:
-                    yield from packet.decode()
-                except av.FFmpegError as error:
-                    yield f"a frame can't be decoded ({error.strerror})"
-        except av.FFmpegError as error:
-            yield f"the rest of the file can't be read ({error.strerror})"
