@@ -1,0 +1,46 @@
+"""The face as an upright grey picture of fixed size, with the strength of the light taken out."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mien_models.arrays import Float32, Float64
+from mien_models.color.alignment import Alignment
+from mien_models.color.mesh import CROP_SIZE, Mesh
+
+WIDTH, HEIGHT = 144, 160
+SPAN_PX = 56  # about 1.6 mm a pixel
+_CENTRE = (72.0, 60.0)  # where the centre of the rigid points lies
+# The logarithm turns shading into an offset. This share of the mean keeps it from blowing up dark noise.
+_DARK_FLOOR = 0.25
+_GREY_LEVELS = np.arange(256, dtype=np.float32)
+
+
+@dataclass(frozen=True, slots=True)
+class Patch:
+    levels: tuple[
+        Float32, Float32, Float32
+    ]  # log brightness over the face's mean, at full, half, quarter size
+    from_picture: Float64  # (2, 3), from the picture's pixels to the first level's
+
+
+def cut_patch(mesh: Mesh, alignment: Alignment) -> Patch:
+    scale = SPAN_PX / alignment.span_px
+    roll = math.atan2(alignment.rotation[1, 0], alignment.rotation[0, 0])
+    cos, sin = scale * math.cos(roll), scale * math.sin(roll)
+    x, y, _ = alignment.centre_px.tolist()
+    from_picture = np.array(
+        [[cos, sin, _CENTRE[0] - cos * x - sin * y], [-sin, cos, _CENTRE[1] + sin * x - cos * y]]
+    )
+
+    # The mesh's crop is already free of aliasing, and only a little finer than the patch.
+    from_crop = from_picture[:, :2] @ mesh.region.to_picture(CROP_SIZE)
+    from_crop[:, 2] += from_picture[:, 2]
+    grey = cv2.cvtColor(mesh.crop, cv2.COLOR_BGR2GRAY)
+    upright = cv2.warpAffine(grey, from_crop, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REPLICATE)
+    logarithms = np.log(_GREY_LEVELS * ((1 - _DARK_FLOOR) / max(mesh.level, 1.0)) + _DARK_FLOOR)
+    full = np.asarray(cv2.LUT(upright, logarithms))
+    half = np.asarray(cv2.pyrDown(full))
+    return Patch((full, half, np.asarray(cv2.pyrDown(half))), from_picture)

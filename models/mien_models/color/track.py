@@ -1,0 +1,58 @@
+"""One face, followed from frame to frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien_models.arrays import Float32, UInt8
+from mien_models.color.alignment import align
+from mien_models.color.eyes import Eye, refine_eye
+from mien_models.color.face import ColorFace
+from mien_models.color.mesh import Mesh
+from mien_models.color.patch import cut_patch
+from mien_models.color.quality import judge
+from mien_models.color.region import Region
+from mien_models.color.topology import MESH_POINTS, REFINED
+from mien_sensors.jit import kernel
+
+_REFINED = np.array(REFINED)
+
+
+@dataclass(frozen=True, slots=True)
+class Track:
+    face: ColorFace
+    region: Region  # where to look next
+    eyes: tuple[Eye, Eye]
+    seen_s: float
+
+
+def measure(pixels: UInt8, mesh: Mesh, time_s: float, face_id: int, previous: Track | None = None) -> Track:
+    left_px, left = refine_eye(pixels, mesh, 0, previous.eyes[0] if previous else None)
+    right_px, right = refine_eye(pixels, mesh, 1, previous.eyes[1] if previous else None)
+    points_px = np.concatenate((mesh.points_px, left_px, right_px))
+    # The iris network's depths have an origin of their own.
+    points_px[MESH_POINTS:, 2] = points_px[_REFINED, 2]
+    alignment = align(points_px)
+    patch = cut_patch(mesh, alignment)
+    box, in_view = _box(mesh.points_px, pixels.shape[1], pixels.shape[0])
+    quality, warnings = judge(mesh, alignment, patch, in_view)
+    face = ColorFace(face_id, box, points_px, alignment, patch, quality, warnings)
+    return Track(face, mesh.next_region, (left, right), time_s)
+
+
+def _box(points_px: Float32, width: int, height: int) -> tuple[tuple[int, int, int, int], float]:
+    """The part of the points' box that lies in the picture, and its share of the whole."""
+    low_x, low_y, high_x, high_y = _bounds(points_px)
+    left, top = min(max(round(low_x), 0), width - 1), min(max(round(low_y), 0), height - 1)
+    across, down = max(min(round(high_x), width) - left, 1), max(min(round(high_y), height) - top, 1)
+    return (left, top, across, down), across * down / max((high_x - low_x) * (high_y - low_y), 1.0)
+
+
+@kernel
+def _bounds(points: Float32) -> tuple[float, float, float, float]:
+    low_x = high_x = points[0, 0]
+    low_y = high_y = points[0, 1]
+    for i in range(len(points)):
+        low_x, high_x = min(low_x, points[i, 0]), max(high_x, points[i, 0])
+        low_y, high_y = min(low_y, points[i, 1]), max(high_y, points[i, 1])
+    return low_x, low_y, high_x, high_y
