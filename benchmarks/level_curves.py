@@ -29,7 +29,7 @@ def with_mien(images: list[Float32]) -> list[Float32]:
 
 
 def with_opencv(thinned: list[Bool]) -> list[Float32]:
-    """Handed its curves ready made, as OpenCV's main modules can't thin. Each map is made once, used twice."""
+    """Handed its curves ready made, since OpenCV's main modules can't thin. Each map serves twice."""
     features = []
     for before, after in itertools.pairwise([mapped(curve) for curve in curves] for curves in thinned):
         distances = np.empty((LEVELS, SECTORS), np.float32)

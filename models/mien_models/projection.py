@@ -29,7 +29,7 @@ class Projection:
 
     def transform(self, features: Floats) -> Floats:
         """One vector, or one in each row."""
-        return features @ self.matrix + self.offset
+        return np.asarray(features @ self.matrix + self.offset)
 
 
 def expand_context(features: Floats, shifts: Sequence[int] = (-1, 0, 1)) -> Floats:

@@ -28,7 +28,7 @@ _STRIDE = SIZE_PX + 2 * REACH_PX
 def _sector_of_pixels() -> UInt8:
     """(2), about the nose tip in the middle of the image."""
     down, right = np.indices((_STRIDE, _STRIDE)) - (_STRIDE - 1) / 2
-    return (np.arctan2(-down, right) % (2 * np.pi) * SECTORS / (2 * np.pi)).astype(np.uint8).ravel()
+    return np.array(np.arctan2(-down, right) % (2 * np.pi) * SECTORS / (2 * np.pi), np.uint8).ravel()
 
 
 def _search_order() -> tuple[Int64, Float32]:
@@ -50,7 +50,7 @@ def level_curves(heights: Float32) -> Curves:
     _cut_bands(np.ascontiguousarray(heights, np.float32), bands)
     _bridge(bands, curves)
     _thin(curves, bands)
-    return curves  # type: ignore[no-any-return]
+    return curves
 
 
 def chamfer_distances(before: Curves, after: Curves) -> Float32:

@@ -71,7 +71,7 @@ def _normalised(head: Head, proportions: Proportions) -> Float32:
     known = np.dstack([np.where(seen, height_mm, 0), seen]).astype(np.float32)
     resized = np.asarray(cv2.resize(known, (SIZE_PX, SIZE_PX), interpolation=cv2.INTER_LINEAR), np.float32)
     weights = np.where(_OUTSIDE | (resized[..., 1] < 0.25), np.float32(np.nan), resized[..., 1])
-    return 1 + np.float32((1 - EYE_LEVEL) / proportions.eye_depth_mm) * resized[..., 0] / weights
+    return np.asarray(1 + (1 - EYE_LEVEL) / proportions.eye_depth_mm * resized[..., 0] / weights, np.float32)
 
 
 def _grid(scale: float) -> Grid:

@@ -106,7 +106,7 @@ def normalised(counts: Floats) -> Float64:
 
 def variance_floor_of(observations: Floats, share: float = 0.01) -> Float64:
     """A share of each dimension's overall variance, so that no component collapses onto repeated values."""
-    return np.maximum(share * observations.var(axis=0, dtype=np.float64), 1e-9)
+    return np.asarray(np.maximum(share * observations.var(axis=0, dtype=np.float64), 1e-9))
 
 
 def fit_mixtures(

@@ -1,0 +1,35 @@
+"""Looking through a data set's folders, among stray ones."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from mien_sensors import files
+from mien_sensors.errors import SourceError
+
+VIDEO_SUFFIXES = frozenset(
+    {".avi", ".flv", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv", ".y4m"}
+)
+RECORDING_SUFFIXES = VIDEO_SUFFIXES | {".bag", ".db3"}
+_SYSTEM_FOLDERS = {"__macosx", "$recycle.bin", "@eadir", "lost+found", "system volume information"}
+
+
+def subfolders(folder: Path) -> list[Path]:
+    return [path for path in files.subfolders(folder) if path.name.casefold() not in _SYSTEM_FOLDERS]
+
+
+def folders_within(folder: Path, levels: int) -> Iterator[Path]:
+    """This folder and those up to `levels` below it, shallowest first. An unlistable one is a stray."""
+    found = [folder]
+    for _ in range(levels):
+        yield from found
+        parents, found = found, []
+        for parent in parents:
+            with suppress(SourceError):
+                found += subfolders(parent)
+    yield from found
+
+
+def find_folder(root: Path, name: str) -> Path | None:
+    """Archives unpack with or without a folder of their own, so it may be one level further down."""
+    return next((path for path in folders_within(root, 2) if path.name.casefold() == name.casefold()), None)
