@@ -18,6 +18,11 @@ def read_color(path: Path) -> NDArray[np.uint8]:
     return _decode(path, cv2.IMREAD_COLOR)
 
 
+def read_color_halved(path: Path) -> NDArray[np.uint8]:
+    """At half the width and height, and as stored, whatever its EXIF orientation."""
+    return _decode(path, cv2.IMREAD_REDUCED_COLOR_2 | cv2.IMREAD_IGNORE_ORIENTATION)
+
+
 def read_depth(path: Path) -> NDArray[np.uint16]:
     pixels = _decode(path, cv2.IMREAD_UNCHANGED)
     if pixels.dtype != np.uint16 or pixels.ndim != 2:

@@ -8,7 +8,7 @@ from mien_sensors.errors import SourceError
 from mien_sensors.frame import BadFrame, Frame
 from mien_sensors.source import SourceInfo
 
-# A recording that starts with this many unreadable frames is taken to be wrong as a whole.
+# A recording is wrong as a whole if this many frames, spread over its length, are all unreadable.
 _FRAMES_TRIED = 10
 
 
@@ -32,7 +32,7 @@ class FilePerFrame(ABC):
     def __enter__(self) -> Self:
         self.info, self._positions = self._list_frames()
         errors = []
-        for index in self._positions[:_FRAMES_TRIED]:
+        for index in self._positions[:: max(len(self._positions) // _FRAMES_TRIED, 1)]:
             frame = self._frame(index)
             if isinstance(frame, Frame):
                 return self

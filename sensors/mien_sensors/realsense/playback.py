@@ -29,6 +29,10 @@ class RealSenseRecording:
 
     def __enter__(self) -> Self:
         sdk = load_sdk()
+        if self._path.suffix != ".db3" and self._path.suffix.lower() == ".db3":
+            raise SourceError(
+                f"{self._path}: the RealSense SDK needs the suffix in lower case. Rename it .db3"
+            )
         self._stopped = sdk.playback_status.stopped
         with explained(self._path, _REMEDY):
             self._pipeline = sdk.pipeline(new_context(sdk))

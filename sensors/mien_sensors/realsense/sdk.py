@@ -47,7 +47,8 @@ def explained(subject: object, usual_remedy: str) -> Iterator[None]:
     try:
         yield
     except (RuntimeError, UnicodeDecodeError) as error:
-        cause = " ".join(str(error).split()).rstrip(".")
+        # The cause comes last, after the steps that failed because of it and any SQL.
+        cause = " ".join(re.split(r"Reason: |reader: |(?=SQLite error)", str(error))[-1].split()).rstrip(".")
         known = (remedy for pattern, remedy in _REMEDIES.items() if re.search(pattern, cause, re.IGNORECASE))
         raise SourceError(f"{subject}: {cause}. {next(known, usual_remedy)}") from error
 
