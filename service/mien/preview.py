@@ -69,7 +69,7 @@ def _picture(frame: Frame, faces: Sequence[Face]) -> UInt8:
     if frame.color:
         return _shrunk(frame.color.pixels, cv2.INTER_LINEAR)
     assert frame.depth is not None
-    return _depth_picture(frame.depth, faces)
+    return depth_picture(frame.depth, faces)
 
 
 def _shrunk(pixels: NDArray[Any], interpolation: int) -> NDArray[Any]:
@@ -81,7 +81,7 @@ def _shrunk(pixels: NDArray[Any], interpolation: int) -> NDArray[Any]:
     return cv2.resize(pixels, size, interpolation=interpolation)
 
 
-def _depth_picture(depth: DepthImage, faces: Sequence[Face]) -> UInt8:
+def depth_picture(depth: DepthImage, faces: Sequence[Face]) -> UInt8:
     """Near is bright, far is dim, and no reading is black."""
     pixels = _shrunk(depth.pixels, cv2.INTER_NEAREST)
     noses_mm = [face.pose.position_mm[2] for face in faces if face.pose.position_mm]
