@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import dataclass
 
-from mien.messages import EndReason, EpisodeMessage, FaceMessage, FrameMessage
+from mien.messages import EndReason, EpisodeMessage, FaceMessage, FrameMessage, top_class
 from mien_models.vocabulary import NEUTRAL
 
 # Hysteresis in level and in time. The levels sum to one, so a face's next class can't begin
@@ -92,9 +92,9 @@ class EpisodeTracker:
         events = []
         earlier, self._candidates = self._candidates, {}
         for face_id, face in faces.items():
-            expression, probability = max(face["expression"].items(), key=lambda item: item[1])
+            expression = top_class(face)
             current = self._open.get(face_id)
-            if expression == NEUTRAL or probability < START_PROBABILITY:
+            if expression == NEUTRAL or face["expression"][expression] < START_PROBABILITY:
                 continue
             if current and current.expression == expression:
                 continue
@@ -129,11 +129,6 @@ class EpisodeTracker:
             "peak": episode.peak,
             "reason": reason,
         }
-
-
-def cut_short(start: EpisodeMessage, last_frame_s: float) -> EpisodeMessage:
-    """The end of an episode whose tracker can no longer be heard, for those who only relay messages."""
-    return {**start, "event": "end", "end": max(last_frame_s, start["apex"]), "reason": "source_lost"}
 
 
 def _lasted(since_s: float, now_s: float, duration_s: float) -> bool:

@@ -14,7 +14,7 @@ from mien_sensors.frame import BadFrame, Frame
 
 PROTOCOL_VERSION = 1
 
-StreamState = Literal["starting", "running", "lost", "ended"]
+StreamState = Literal["starting", "running", "stalled", "lost", "ended"]
 EndReason = Literal["ended", "face_lost", "source_lost", "model_changed"]
 
 
@@ -163,17 +163,17 @@ def frame_message(
         "seq": seq,
         "frame": frame.index,
         "time": round(float(frame.time_s), 6),
-        "file": frame.file and _valid_text(frame.file),
+        "file": frame.file and valid_text(frame.file),
         "run": run,
         "captured_at": round(arrived_at, 6),
         "latency_ms": round(latency_ms, 2),
-        "model": _valid_text(model),
+        "model": valid_text(model),
         "size": None,
         "simulated": False,
         "faces": None,
     }
     if isinstance(frame, BadFrame):
-        message["error"] = _valid_text(frame.error)
+        message["error"] = valid_text(frame.error)
         return message
     message["size"] = list(frame.size)
     message["simulated"] = frame.simulated
@@ -182,10 +182,14 @@ def frame_message(
         message["captured_at"] = round(float(frame.captured_at), 6)
     # A data set names its sequences after their emotion.
     if frame.sequence is not None and not aus_only:
-        message["sequence"] = _valid_text(frame.sequence)
+        message["sequence"] = valid_text(frame.sequence)
     if frame.label is not None and not aus_only:
-        message["label"] = _valid_text(frame.label)
+        message["label"] = valid_text(frame.label)
     return message
+
+
+def top_class(face: FaceMessage) -> str:
+    return max(face["expression"], key=face["expression"].__getitem__)
 
 
 def parse_fields(text: str) -> frozenset[str]:
@@ -248,6 +252,6 @@ def _rounded_distribution(probabilities: Mapping[str, float]) -> dict[str, float
     return rounded
 
 
-def _valid_text(text: str) -> str:
+def valid_text(text: str) -> str:
     """A file name that isn't UTF-8 reaches Python with lone surrogates, which JSON can't hold."""
     return text.encode(errors="backslashreplace").decode()

@@ -5,16 +5,14 @@ from pathlib import Path
 
 from mien.naming import split_name
 from mien_models.analyzer import baseline_from_frames
-from mien_models.faces.baseline import Baseline, baseline_from_bytes
-from mien_models.model import Model
+from mien_models.faces.baseline import MAX_BASELINE_BYTES, Baseline, baseline_from_bytes
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError, SourceError
 from mien_sensors.frame import Frame
-from mien_sensors.source import Source
+from mien_sensors.source import Source, SourceInfo
 from mien_sensors.spec import parse_source
 
 CAMERA_NEUTRAL_S = 3.0
-MAX_BASELINE_BYTES = 16 * 2**20
 
 
 def assign_neutrals(texts: Iterable[str], streams: Collection[str]) -> dict[str, str]:
@@ -33,17 +31,31 @@ def assign_neutrals(texts: Iterable[str], streams: Collection[str]) -> dict[str,
     return assigned
 
 
-def load_neutral(text: str, model: Model, use: Use | None) -> Baseline:
+def load_neutral(text: str, use: Use | None) -> Baseline:
     if (saved := _saved_baseline(Path(text))) is not None:
         return baseline_from_bytes(saved, text)
     spec = parse_source(text)
     with spec.open() as source:
+        check_inputs(source.info, use)
         try:
-            return baseline_from_frames(_frames(source), model, use)
+            return baseline_from_frames(_frames(source), use)
         except SourceError:
             raise
         except InputError as error:
             raise InputError(f"--neutral {spec.description}: {error}") from None
+
+
+def check_inputs(info: SourceInfo, use: Use | None, neutral: Baseline | None = None) -> None:
+    """Refuses a `--use` or a `--neutral` that this source would silently ignore."""
+    present = [name for name, has in (("depth", info.has_depth), ("color", info.has_color)) if has]
+    used = present if use is None else ["depth", "color"] if use == "both" else [use]
+    if lacking := set(used).difference(present):
+        raise InputError(f"{info.description} has no {lacking.pop()} images. Leave out --use {use}.")
+    if neutral and neutral.values.keys().isdisjoint(used):
+        raise InputError(
+            f"{info.description} is analysed from {used[0]}, and --neutral shows no face in {used[0]}. "
+            "Take the neutral face with the same kind of camera."
+        )
 
 
 def _saved_baseline(path: Path) -> bytes | None:
@@ -56,12 +68,9 @@ def _saved_baseline(path: Path) -> bytes | None:
             start = file.read(10)
             if not (named_so or start[4:] == b'\0\0\0\0{"'):
                 return None
-            data = start + file.read(MAX_BASELINE_BYTES)
+            return start + file.read(MAX_BASELINE_BYTES)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
-    if len(data) > MAX_BASELINE_BYTES:
-        raise InputError(f"{path}: larger than any baseline ({MAX_BASELINE_BYTES // 2**20} MB).")
-    return data
 
 
 def _frames(source: Source) -> Iterator[Frame]:

@@ -1,0 +1,161 @@
+"""`mien analyze`: every frame, in order, unpaced."""
+
+import errno
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mien.analysis import Analysed, Analysis
+from mien.cli.interruption import stop_request
+from mien.cli.report import EXIT_SKIPPED_FRAMES, Report
+from mien.episodes import EpisodeTracker
+from mien.messages import EpisodeMessage, FrameMessage
+from mien.outputs.files import Write, json_lines, message_file
+from mien_models.threads import use_one_core
+from mien_models.vocabulary import Use
+from mien_sensors.errors import InputError, SourceError
+
+
+def analyze(
+    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Each may be NAME=SOURCE@A:B.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", help="A .jsonl, .json or .csv file, else standard output."),
+    ] = None,
+    model: Annotated[Path | None, typer.Option(help="A model file, else the built-in model.")] = None,
+    use: Annotated[
+        Use | None, typer.Option(help="Which images to use, else all that the source has.")
+    ] = None,
+    neutral: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[NAME=]SOURCE", help="A saved baseline, or a source of the person at rest."),
+    ] = None,
+    stills: Annotated[bool, typer.Option("--stills", help="Treat frames as unrelated pictures.")] = False,
+    max_faces: Annotated[int, typer.Option(min=1, help="How many faces to follow at once.")] = 4,
+    aus_only: Annotated[bool, typer.Option("--aus-only", help="Write no emotion labels.")] = False,
+    episodes: Annotated[bool, typer.Option("--episodes", help="Add episode messages to the JSON.")] = False,
+    plot: Annotated[Path | None, typer.Option(help="Draw the timeline into a .png, .svg or .pdf.")] = None,
+    overlay: Annotated[Path | None, typer.Option(help="Write an annotated .mp4, .mov or .mkv.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
+) -> None:
+    """Analyse every frame of recordings, or a camera until Ctrl-C.
+
+    Exits with 2 for bad input, and with 3 if some frames couldn't be read.
+    """
+    output = None if output == Path("-") else output
+    if episodes and (stills or aus_only or (output and output.suffix.lower() == ".csv")):
+        raise InputError("--episodes needs JSON output, and can't go with --stills or --aus-only.")
+    use_one_core()
+    analysis = Analysis(
+        sources,
+        model=model,
+        use=use,
+        neutrals=neutral or (),
+        stills=stills,
+        max_faces=max_faces,
+        aus_only=aus_only,
+    )
+    files = [path for path in (output, plot, overlay) if path]
+    _protect_sources(analysis, files)
+    report = Report(analysis.frame_counts, show_progress=bool(output) or not sys.stdout.isatty())
+    classes, aus = analysis.classes, analysis.model.aus
+    try:
+        with stop_request(graceful=analysis.live) as stop, ExitStack() as stack:
+            writers: list[Write] = []
+            draw = None
+            if plot:
+                from mien.outputs.plot import plot_file
+
+                writers.append(stack.enter_context(plot_file(plot, analysis.sources, classes, aus, force)))
+            if overlay:
+                from mien.outputs.overlay import overlay_file
+
+                draw = stack.enter_context(overlay_file(overlay, classes, aus, force)).write
+            if output:
+                table = stack.enter_context(message_file(output, classes, aus, force))
+            else:
+                # With files still to finish, a reader that has left is no reason to stop.
+                table = _standard_output(on_closed=(lambda: None) if files else stop.set)
+            writers.append(lambda message: (episodes or message["type"] == "frame") and table(message))
+            with report:
+                _run(analysis, writers, draw, report, stop.is_set, track_episodes=not stills)
+    except OSError as error:
+        raise InputError(f"{', '.join(map(str, files)) or 'standard output'}: {error.strerror}.") from None
+    if report.lost:
+        raise InputError(f"{report.lost} The {report.frames} frames before that are kept.")
+    report.summarise()
+    if report.unreadable:
+        raise typer.Exit(EXIT_SKIPPED_FRAMES)
+
+
+def _run(
+    analysis: Analysis,
+    writers: Sequence[Write],
+    draw: Callable[[Analysed], None] | None,
+    report: Report,
+    should_stop: Callable[[], bool],
+    track_episodes: bool,
+) -> None:
+    def write(messages: Sequence[FrameMessage | EpisodeMessage]) -> None:
+        for message in messages:
+            for writer in writers:
+                writer(message)
+
+    for stream, spec in analysis.sources.items():
+        tracker = EpisodeTracker()
+        try:
+            with spec.open() as source:
+                report.opened(source.info)
+                for analysed in analysis.frames(stream, source):
+                    message = analysed.message
+                    write([message, *(tracker.update(message) if track_episodes else ())])
+                    if draw:
+                        draw(analysed)
+                    report.count(message)
+                    if should_stop():
+                        break
+        except SourceError as error:
+            # A recording can be analysed again, but what a camera saw can't.
+            if not (spec.live and report.frames):
+                raise
+            if not should_stop():
+                report.lost = f"{str(error).rstrip('.')}."
+        write(tracker.close("source_lost"))
+        if should_stop():
+            return
+
+
+def _standard_output(on_closed: Callable[[], None]) -> Write:
+    write_line = json_lines(sys.stdout.buffer)
+
+    def write(message: FrameMessage | EpisodeMessage) -> None:
+        try:
+            write_line(message)
+        except OSError as error:
+            # Python flushes once more at exit, and must find somewhere to write.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # a closed pipe is EINVAL on Windows
+                raise
+            on_closed()
+
+    return write
+
+
+def _protect_sources(analysis: Analysis, files: Sequence[Path]) -> None:
+    """Not even --force replaces what is being read."""
+    read = {
+        Path(spec.target).resolve(): spec
+        for spec in analysis.sources.values()
+        if spec.target and not spec.live
+    }
+    for path in files:
+        target = path.resolve()
+        is_frame = target.suffix.lower() == ".png" and {target.parent, target.parent.parent} & read.keys()
+        is_part = target.name.lower() in ("intrinsic.json", "timestamps.csv") and target.parent in read
+        if target.is_file() and (target in read or is_frame or is_part):
+            raise InputError(f"{path} belongs to a source, and won't be replaced. Choose another name.")

@@ -1,0 +1,1 @@
+"""Clients of a Mien server: one subscribes to a stream, and one feeds it."""

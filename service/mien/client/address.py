@@ -1,0 +1,87 @@
+"""Where a server is, and what its refusals mean."""
+
+import os
+import re
+import urllib.request
+from dataclasses import dataclass, field
+from typing import Self
+from urllib.error import HTTPError
+from urllib.parse import urlsplit
+
+import orjson
+from websockets.exceptions import InvalidStatus
+
+from mien_sensors.errors import InputError
+
+CONNECT_TIMEOUT_S = 10.0
+FIRST_RETRY_S, LAST_RETRY_S = 0.25, 4.0
+_URL = re.compile(r"(?P<prefix>.*?)(?:/v1/streams/(?P<stream>[^/]+)(?:/(?:events|ingest))?)?/*", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    secure: bool
+    server: str  # host, port and path prefix
+    stream: str | None
+    query: str
+    token: str | None = field(repr=False)
+
+    @classmethod
+    def parse(cls, url: str, token: str | None, *token_variables: str) -> Self:
+        """`url` is a server's, a stream's, or the dashboard link with its `#token=`."""
+        try:
+            parts = urlsplit(url if "://" in url else f"http://{url}")
+            usable = parts.scheme in ("http", "https", "ws", "wss") and parts.hostname and parts.port != 0
+        except ValueError:
+            usable = False
+        if not usable or "@" in parts.netloc or re.search(r"\s", url):
+            raise InputError("Expected a server's URL with no password in it, such as http://127.0.0.1:8000.")
+        path = _URL.fullmatch(parts.path)
+        assert path is not None
+        in_link = parts.fragment.partition("token=")[2]
+        token = token or in_link or next(filter(None, map(os.environ.get, token_variables)), None)
+        if token and not token.strip().isprintable():
+            raise InputError("The token holds a line break or another control character.")
+        secure = parts.scheme in ("https", "wss")
+        return cls(
+            secure, parts.netloc + path["prefix"], path["stream"], parts.query, token and token.strip()
+        )
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.token}"} if self.token else {}
+
+    def websocket_url(self, stream: str, endpoint: str) -> str:
+        return f"{'wss' if self.secure else 'ws'}://{self.server}/v1/streams/{stream}/{endpoint}"
+
+    def only_stream(self) -> str:
+        request = urllib.request.Request(f"{'https' if self.secure else 'http'}://{self.server}/v1/streams")
+        for name, value in self.headers.items():
+            request.add_unredirected_header(name, value)
+        try:
+            with urllib.request.urlopen(request, timeout=CONNECT_TIMEOUT_S) as response:
+                names = [stream["name"] for stream in orjson.loads(response.read())]
+        except HTTPError as error:
+            raise self._refusal(error.code, error.read()) from None
+        except (ValueError, LookupError, TypeError):
+            raise InputError(f"{self.server} doesn't answer as a Mien server does.") from None
+        except OSError as error:
+            raise self.unreachable(error) from None
+        if len(names) != 1:
+            raise InputError(f"Say which stream. {self.server} has {', '.join(names) or 'none'}.")
+        return str(names[0])
+
+    def raise_if_refused(self, error: Exception) -> None:
+        """Asking again won't mend a wrong token, but it may get past a proxy's 502."""
+        if isinstance(error, InvalidStatus) and error.response.status_code in (401, 403):
+            raise self._refusal(error.response.status_code, bytes(error.response.body)) from None
+
+    def unreachable(self, error: Exception) -> ConnectionError:
+        return ConnectionError(f"Can't reach Mien at {self.server}: {error}")
+
+    def _refusal(self, status: int, body: bytes) -> InputError:
+        try:
+            reason = str(orjson.loads(body)["error"])
+        except (ValueError, LookupError, TypeError):
+            reason = f"HTTP {status}."
+        return InputError(f"{self.server} refused: {reason}")

@@ -1,0 +1,89 @@
+"""Feeds a server's ingest endpoint, across reconnections."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+
+import orjson
+from websockets.exceptions import ConnectionClosed, WebSocketException
+from websockets.sync.client import ClientConnection, connect
+
+from mien.client.address import CONNECT_TIMEOUT_S, FIRST_RETRY_S, LAST_RETRY_S, Address
+from mien_sensors.errors import InputError
+
+MAX_IN_FLIGHT = 2  # one is analysed while the next travels
+
+
+class Producer:
+    """`on_answer` gets a frame's number and its error, if any. `on_outage` gets words for the user."""
+
+    def __init__(
+        self,
+        address: Address,
+        stream: str,
+        on_answer: Callable[[int, str | None], None],
+        on_outage: Callable[[str], None],
+    ) -> None:
+        self._address, self._url = address, address.websocket_url(stream, "ingest")
+        self._on_answer, self._on_outage = on_answer, on_outage
+        self._socket: ClientConnection | None = None
+        self._in_flight: deque[int] = deque()
+        self._ever_answered = False
+        self._retry_s = FIRST_RETRY_S
+
+    def send(self, number: int, packet: bytes) -> bool:
+        """Waits while the server is behind. If it is away, waits a little and returns False."""
+        try:
+            self._socket = self._socket or connect(
+                self._url,
+                additional_headers=self._address.headers,
+                compression=None,
+                open_timeout=CONNECT_TIMEOUT_S,
+                close_timeout=1,
+            )
+            try:
+                self._socket.send(packet)
+            except ConnectionClosed:
+                while True:  # until that is raised again, after what the server said last
+                    self._read_answer(self._socket)
+        except (OSError, WebSocketException) as error:
+            self._lost(error)
+            time.sleep(self._retry_s)
+            return False
+        self._in_flight.append(number)
+        self._await_answers(MAX_IN_FLIGHT - 1)
+        return True
+
+    def finish(self) -> None:
+        self._await_answers(0)
+
+    def close(self) -> None:
+        if self._socket:
+            self._socket.close()
+        self._socket = None
+
+    def _await_answers(self, left_in_flight: int) -> None:
+        try:
+            while self._socket and len(self._in_flight) > left_in_flight:
+                self._read_answer(self._socket)
+        except (OSError, WebSocketException) as error:
+            self._lost(error)
+
+    def _read_answer(self, socket: ClientConnection) -> None:
+        answer = orjson.loads(socket.recv())
+        if answer["type"] == "ack":
+            self._ever_answered, self._retry_s = True, FIRST_RETRY_S
+            self._on_answer(self._in_flight.popleft(), answer.get("error"))
+        elif not self._ever_answered:  # later, it may be our own last connection that still holds the name
+            raise InputError(f"{self._address.server} refused: {answer['error']}")
+
+    def _lost(self, error: Exception) -> None:
+        self._address.raise_if_refused(error)
+        if not self._ever_answered:
+            raise InputError(str(self._address.unreachable(error))) from None
+        if self._retry_s == FIRST_RETRY_S:
+            self._on_outage(f"Lost {self._address.server} ({error}). Reconnecting.")
+        self._retry_s = min(2 * self._retry_s, LAST_RETRY_S)
+        self.close()
+        while self._in_flight:
+            self._on_answer(self._in_flight.popleft(), "The connection broke before it was acknowledged.")

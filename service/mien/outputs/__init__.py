@@ -1,0 +1,1 @@
+"""Where messages go besides the WebSocket: files, plots, videos, LSL and OSC."""

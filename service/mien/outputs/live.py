@@ -1,0 +1,69 @@
+"""LSL and OSC beside a running server, on a thread of their own."""
+
+import logging
+import queue
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from typing import Protocol
+
+from mien.messages import Message
+
+MAX_WAITING_FRAMES = 1000
+_FINISH_WITHIN_S = 0.5
+
+log = logging.getLogger(__name__)
+
+
+class _Output(Protocol):
+    def write(self, message: Message) -> None: ...
+
+
+@contextmanager
+def live_outputs(lsl: bool, osc: Sequence[str]) -> Iterator[Callable[[Message], None]]:
+    """Yields a function that never blocks. Give it each stream's `status`, then its frames and episodes."""
+    with ExitStack() as stack:
+        outputs: list[_Output] = []
+        if lsl:
+            from mien.outputs.lsl import LslOutput
+
+            outputs.append(stack.enter_context(closing(LslOutput())))
+        for target in osc:
+            from mien.outputs.osc import OscOutput
+
+            outputs.append(stack.enter_context(closing(OscOutput(target))))
+        yield stack.enter_context(closing(_Sender(outputs))).put if outputs else lambda _: None
+
+
+class _Sender:
+    def __init__(self, outputs: Sequence[_Output]) -> None:
+        self._outputs = outputs
+        self._waiting: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
+        self._dropped = 0
+        self._thread = threading.Thread(target=self._run, name="outputs", daemon=True)
+        self._thread.start()
+
+    def put(self, message: Message) -> None:
+        if message["type"] != "frame" or self._waiting.qsize() < MAX_WAITING_FRAMES:
+            self._waiting.put(message)
+            return
+        if self._dropped % MAX_WAITING_FRAMES == 0:
+            log.warning("LSL and OSC can't keep up, and have lost %d frames", self._dropped + 1)
+        self._dropped += 1
+
+    def close(self) -> None:
+        self._waiting.put(None)
+        self._thread.join(_FINISH_WITHIN_S)
+
+    def _run(self) -> None:
+        reported: set[tuple[_Output, type]] = set()
+        while message := self._waiting.get():
+            for output in self._outputs:
+                try:
+                    output.write(message)
+                except (
+                    Exception
+                ) as error:  # one output's trouble, such as an unreachable network, stops no other
+                    if (output, type(error)) not in reported:
+                        reported.add((output, type(error)))
+                        log.warning("%s lost a message: %r", type(output).__name__, error)
