@@ -4,9 +4,14 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from mien_models.simulation import ict, london
 from mien_models.simulation.blendshapes import Blendshapes
+from mien_models.simulation.correspondence import Correspondence
 from mien_models.simulation.face_model import FaceModel, thin
-from mien_models.simulation.ict import PACKED_NAME, read_face_kit
+from mien_models.simulation.portraits import Portrait, fit_portraits
+from mien_sensors.errors import InputError
+
+_DEEPEST = 3  # levels of folders that are searched
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -14,10 +19,29 @@ class Assets:
     folder: Path
     model: FaceModel
     blendshapes: Blendshapes
+    correspondence: Correspondence
+    portraits: tuple[Portrait, ...]
 
 
 @cache
 def load_assets(folder: Path) -> Assets:
-    """Cached, so a worker process may call it for every job."""
-    model = thin(read_face_kit(folder / "ict-facekit" / PACKED_NAME))
-    return Assets(folder, model, Blendshapes.of(model))
+    """Takes a few seconds, and is cached, so a worker process may call it for every job."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. It should hold ICT-FaceKit and the London Set.")
+    kit = _find(folder, (ict.PACKED_NAME, ict.NEUTRAL_NAME), ict.REMEDY)
+    neutral = _find(folder, ("neutral_front", "london/neutral"), london.REMEDY)
+    smiling = _find(folder, ("smiling_front", "london/smiling"), london.REMEDY)
+    sitters = london.find_sitters(neutral, smiling)
+    if {sitter.split for sitter in sitters} != set(london.SPLITS):
+        raise InputError(f"{neutral} and {smiling} have too few people in common. {london.REMEDY}.")
+    model = thin(ict.read_face_kit(kit))
+    blendshapes = Blendshapes.of(model)
+    return Assets(folder, model, blendshapes, *fit_portraits(sitters, model, blendshapes.typical()))
+
+
+def _find(folder: Path, names: tuple[str, ...], remedy: str) -> Path:
+    for depth in range(_DEEPEST + 1):
+        for name in names:
+            if found := sorted(folder.glob("*/" * depth + name)):
+                return found[0]
+    raise InputError(f"{folder} holds no {' or '.join(names)}. {remedy}, and put it there.")

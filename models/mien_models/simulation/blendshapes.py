@@ -50,13 +50,14 @@ class Blendshapes:
         """(controls, vertices, 3)."""
         return np.tensordot((self.lowest + self.highest) / 2, self.shapes_mm, 1)
 
-    def personal(self, rng: np.random.Generator) -> Float32:
+    def personal(self, rng: np.random.Generator, individuality: float) -> Float32:
         """(controls, vertices, 3): another mix, stronger on one side, and smoothly warped."""
-        weights = rng.uniform(self.lowest, self.highest).astype(np.float32)
+        shares = 0.5 + individuality * rng.uniform(-0.5, 0.5, self.lowest.shape).astype(np.float32)
+        weights = self.lowest + shares * (self.highest - self.lowest)
         shapes = np.tensordot(weights, self.shapes_mm, 1)
-        freedom = np.ones((len(CONTROLS), 1), np.float32)
+        freedom = np.full((len(CONTROLS), 1), individuality, np.float32)
         freedom[_EXACT] = 0
-        freedom[INDEX["jaw"]] = 0.3
+        freedom[INDEX["jaw"]] *= 0.3
         lopsided = freedom * rng.normal(0, 0.1, (len(CONTROLS), 1)).astype(np.float32) * self.side + 1
         for axis, spread in enumerate((0.2, 0.14, 0.28)):
             amounts = freedom * rng.normal(0, spread, (len(CONTROLS), _FIELD_COUNT)).astype(np.float32)

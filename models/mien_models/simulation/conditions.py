@@ -68,6 +68,7 @@ class Video:
     look: Literal["color", "grey", "infrared"] = "color"
     gamma: float = 1.0
     saturation: float = 1.0
+    finest_face_px: float = 110.0  # a smaller face is drawn larger and then shrunk, against jagged edges
 
     @classmethod
     def draw(cls, rng: np.random.Generator, distance_mm: float) -> "Video":
@@ -91,6 +92,7 @@ class Conditions:
     distance_mm: float = 600.0
     offset_mm: tuple[float, float] = (0.0, 0.0)  # of the nose from the optical axis
     wall_mm: float | None = 900.0  # behind the nose; None is out of range
+    plain_room: bool = False  # the colour camera sees a bare wall
     occluder: Occluder | None = None
     registered: bool = True  # both images share the depth camera's pixels
     canvas: Canvas = "full"  # 640×480, or cropped to where the head goes, which is faster

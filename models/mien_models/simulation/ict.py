@@ -12,7 +12,7 @@ from mien_sensors.errors import InputError
 PACKED_NAME = "face_model.npz"
 NEUTRAL_NAME = "generic_neutral_mesh.obj"
 VERTEX_COUNT = 24591  # the OBJ files go on to tear films and lashes, which are left out
-_REMEDY = "Get it again from https://github.com/ICT-VGL/ICT-FaceKit"
+REMEDY = "Get ICT-FaceKit from https://github.com/ICT-VGL/ICT-FaceKit"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,7 @@ def read_face_kit(path: Path) -> FaceKit:
     """`path` is the packed file or the neutral OBJ."""
     kit = _read_packed(path) if path.suffix == ".npz" else _read_objs(path)
     if kit.neutral_mm.shape != (VERTEX_COUNT, 3):
-        raise InputError(f"{path} does not have ICT-FaceKit's {VERTEX_COUNT} vertices. {_REMEDY}.")
+        raise InputError(f"{path} does not have ICT-FaceKit's {VERTEX_COUNT} vertices. {REMEDY}.")
     return kit
 
 
@@ -44,7 +44,7 @@ def _read_packed(path: Path) -> FaceKit:
                 dict(zip(packed["expression_names"].tolist(), shapes, strict=True)),
             )
     except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
-        raise InputError(f"{path} is not a packed face model ({error}). {_REMEDY}.") from error
+        raise InputError(f"{path} is not a packed face model ({error}). {REMEDY}.") from error
 
 
 def _read_objs(neutral_path: Path) -> FaceKit:
@@ -53,7 +53,7 @@ def _read_objs(neutral_path: Path) -> FaceKit:
     offsets = {path.stem: _vertices_mm(path) - neutral for path in others}
     identities = [offsets.pop(name) for name in list(offsets) if name.startswith("identity")]
     if not identities:
-        raise InputError(f"{neutral_path.parent} has no identity000.obj. {_REMEDY}.")
+        raise InputError(f"{neutral_path.parent} has no identity000.obj. {REMEDY}.")
     polygons = [
         [int(corner.split(b"/")[0]) - 1 for corner in line.split()[1:]]
         for line in neutral_path.read_bytes().splitlines()
@@ -61,7 +61,7 @@ def _read_objs(neutral_path: Path) -> FaceKit:
     ]
     fans = np.array([(p[0], p[i], p[i + 1]) for p in polygons for i in range(1, len(p) - 1)], np.int32)
     if not len(fans):
-        raise InputError(f"{neutral_path} has no faces. {_REMEDY}.")
+        raise InputError(f"{neutral_path} has no faces. {REMEDY}.")
     return FaceKit(neutral, fans[fans.max(axis=1) < VERTEX_COUNT], np.stack(identities), offsets)
 
 
@@ -70,5 +70,5 @@ def _vertices_mm(path: Path) -> Float32:
     try:
         centimetres = np.array(b" ".join(rows).split(), np.float32).reshape(VERTEX_COUNT, 3)
     except ValueError as error:
-        raise InputError(f"{path} does not hold {VERTEX_COUNT} readable vertices. {_REMEDY}.") from error
+        raise InputError(f"{path} does not hold {VERTEX_COUNT} readable vertices. {REMEDY}.") from error
     return centimetres * np.float32(10)

@@ -1,7 +1,6 @@
 """Simulated people: a shape, a resting face and their own way of moving it."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -10,10 +9,11 @@ from mien_models.simulation import body
 from mien_models.simulation.assets import Assets
 from mien_models.simulation.controls import INDEX, vector
 from mien_models.simulation.face_model import NOSE_TIP, FaceModel
+from mien_models.simulation.correspondence import FEATURES, OVAL
+from mien_models.simulation.likeness import Likeness
+from mien_models.simulation.london import SPLITS, Split
 from mien_models.simulation.mesh import Material, Mesh, smoothstep
 
-Split = Literal["train", "test"]
-_SPLITS: tuple[Split, ...] = ("train", "test")
 CLOSED_GAP_MM = 0.2
 
 
@@ -25,6 +25,8 @@ class Person:
     seed: int
     split: Split
     style: body.Style
+    likeness: Likeness
+    individuality: float
     rest_mm: Float32  # (vertices, 3)
     shapes_mm: Float32  # (controls, vertices, 3)
     hair: Float32  # (vertices,) 1 on the scalp
@@ -53,26 +55,63 @@ class Person:
         )
 
 
-def make_person(assets: Assets, seed: int, split: Split = "train", style: body.Style | None = None) -> Person:
-    """The two splits share no identity and no photograph, whatever their seeds."""
-    rng = np.random.default_rng([_SPLITS.index(split), seed])
+def make_person(
+    assets: Assets,
+    seed: int,
+    split: Split = "train",
+    *,
+    style: body.Style | None = None,
+    likeness: Likeness | None = None,
+    individuality: float = 1.0,
+) -> Person:
+    """The two splits share no identity and no photograph, whatever their seeds.
+
+    `individuality` scales how far the shape, the resting face and the movements stray from the typical ones.
+    """
+    rng = np.random.default_rng([SPLITS.index(split), seed])
     model = assets.model
-    drawn_style = body.Style.draw(rng)
-    style = style or drawn_style
-    weights = rng.normal(0, rng.uniform(0.7, 1.1), len(model.identity_mm)).astype(np.float32)
-    head = (model.mesh.vertices_mm + np.tensordot(weights, model.identity_mm, 1)) * np.float32(
-        rng.normal(0.99, 0.025)
-    )
-    shapes = assets.blendshapes.personal(rng)
-    head = _at_rest(rng, model, head, shapes)
+    drawn = body.Style.draw(rng), Likeness.draw(rng, assets.portraits, split)
+    style, likeness = style or drawn[0], likeness or drawn[1]
+
+    weights = rng.normal(0, individuality * rng.uniform(0.7, 1.1), len(model.identity_mm)).astype(np.float32)
+    head = model.mesh.vertices_mm + np.tensordot(weights, model.identity_mm, 1)
+    head = _take_after(rng, assets, head, likeness)
+    shapes = assets.blendshapes.personal(rng, individuality)
+    residual_mm = likeness.full_smile([smiler.smile_residual_mm for smiler in likeness.smilers])
+    on_skin = (model.vertex_materials == Material.SKIN) * smoothstep(model.mesh.vertices_mm[:, 1], -25, 0)
+    shapes[INDEX["AU12"], :, :2] += 0.7 * on_skin[:, None] * (assets.correspondence.spread @ residual_mm)
+    head = _at_rest(rng, model, head, shapes, likeness, individuality)
     head -= head[model.landmarks[NOSE_TIP]]
+
     hair = body.scalp(model, style)
-    gear = body.headgear(rng, model, head, style)
+    gear = tuple(body.headgear(rng, model, head, style))
     head += _growth_mm(rng, assets, style, hair)[:, None] * model.normals
-    return Person(assets, seed, split, style, head, shapes, hair, tuple(gear), body.torso(rng))
+    return Person(
+        assets, seed, split, style, likeness, individuality, head, shapes, hair, gear, body.torso(rng)
+    )
 
 
-def _at_rest(rng: np.random.Generator, model: FaceModel, head: Float32, shapes: Float32) -> Float32:
+def _take_after(rng: np.random.Generator, assets: Assets, head: Float32, likeness: Likeness) -> Float32:
+    """Move the features most of the way to the photographs' proportions, keeping the head's own size."""
+    mean, known = assets.model.mesh.vertices_mm, assets.correspondence
+    ours = known.places_mm[FEATURES] + (head - mean)[known.vertices[FEATURES], :2]
+    theirs = likeness.blend([portrait.features_mm for portrait in likeness.portraits]).astype(np.float64)
+    # The landmarks of a photograph's outline lie inside its true edge.
+    theirs[: len(OVAL)] += (known.places_mm - known.mean_mm[:, :2])[OVAL]
+    ours, theirs = ours - ours.mean(axis=0), theirs - theirs.mean(axis=0)
+    moves = rng.uniform(0.6, 1) * (theirs * np.linalg.norm(ours) / np.linalg.norm(theirs) - ours)
+    head[:, :2] += known.spread @ moves.astype(np.float32)
+    return head * np.float32(rng.normal(0.99, 0.02))
+
+
+def _at_rest(
+    rng: np.random.Generator,
+    model: FaceModel,
+    head: Float32,
+    shapes: Float32,
+    likeness: Likeness,
+    individuality: float,
+) -> Float32:
     """Nobody rests at zero: some frown, some have heavy lids or parted lips. None of it is an action."""
     spreads = {
         "AU01": 0.08,
@@ -83,14 +122,17 @@ def _at_rest(rng: np.random.Generator, model: FaceModel, head: Float32, shapes: 
         "AU15": 0.15,
         "AU17": 0.07,
     }
-    head = head + np.tensordot(vector({k: rng.normal(0, spread) for k, spread in spreads.items()}), shapes, 1)
+    head = head + np.tensordot(
+        vector({k: rng.normal(0, spread * individuality) for k, spread in spreads.items()}), shapes, 1
+    )
 
     lid = shapes[INDEX["AU45"]]
-    opening_mm = np.clip(model.eye_opening_mm(head) + rng.normal(0.3, 0.7), 5.0, 11.5)
+    seen_mm = likeness.blend([portrait.eye_opening_mm for portrait in likeness.portraits])
+    opening_mm = np.clip(seen_mm + individuality * rng.normal(-0.7, 1.0), 5.0, 11.5)
     head += lid * np.float32((opening_mm - model.eye_opening_mm(head)) / model.eye_opening_mm(lid))
 
     lips = shapes[INDEX["lower_lip"]] + 0.5 * shapes[INDEX["upper_lip"]]
-    gap_mm = rng.uniform(0.8, 3.5) if rng.random() < 0.1 else CLOSED_GAP_MM
+    gap_mm = rng.uniform(0.8, 3.5) if rng.random() < 0.1 * individuality else CLOSED_GAP_MM
     head += lips * np.float32((gap_mm - model.lip_gap_mm(head)) / model.lip_gap_mm(lips))
     return np.asarray(head, np.float32)
 

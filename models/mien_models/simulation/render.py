@@ -5,17 +5,19 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from mien_models.arrays import Float64
+from mien_models.faces.pose import Pose
+from mien_models.simulation.color_camera import ColorCamera
 from mien_models.simulation.conditions import Canvas, Conditions
 from mien_models.simulation.depth_camera import DepthCamera
 from mien_models.simulation.person import Person
 from mien_models.simulation.scene import Scene
 from mien_models.simulation.script import Script
-from mien_sensors.frame import DepthImage, Frame, Intrinsics
+from mien_sensors.frame import ColorImage, DepthImage, Frame, Intrinsics
 from mien_sensors.rasterise import rasterise
 
 WIDTH, HEIGHT = 640, 480
 # A tight canvas reaches this far from the middle of the head: left, up, right and down.
-_MARGINS_MM = np.array([-135, -150, 135, 185])
+_MARGINS_MM = np.array([-130, -145, 130, 175])
 _HEAD_MIDDLE_MM = np.array([0, -20, 75])
 
 
@@ -24,17 +26,43 @@ def render(
 ) -> Iterator[Frame]:
     """Every frame of the script, or the chosen ones. `Frame.index` is the script's row."""
     scene = Scene(person, script, conditions)
-    middles_mm = scene.nose_mm() + script.rotation @ _HEAD_MIDDLE_MM
-    assert conditions.sensor
-    intrinsics = _intrinsics(conditions.sensor.focal_px, conditions.canvas, middles_mm)
-    camera = DepthCamera(conditions.sensor, intrinsics, conditions)
+    mesh, sensor, video = scene.mesh, conditions.sensor, conditions.video
+    noses_mm = scene.nose_mm()
+    middles_mm = noses_mm + script.rotation @ _HEAD_MIDDLE_MM
+    depth_to_color = (
+        _depth_to_color(conditions.seed) if sensor and video and not conditions.registered else None
+    )
+    move = np.eye(4) if depth_to_color is None else depth_to_color
+    turn, shift_mm = move[:3, :3].T.astype(np.float32), move[:3, 3].astype(np.float32)
+    if sensor:
+        depth_lens = _intrinsics(sensor.focal_px, conditions.canvas, middles_mm)
+        depth_camera = DepthCamera(sensor, depth_lens, conditions)
+    if video:
+        own_lens = _intrinsics(video.focal_px, conditions.canvas, middles_mm @ turn + shift_mm)
+        color_lens = depth_lens if sensor and conditions.registered else own_lens
+        color_camera = ColorCamera(video, color_lens, conditions, person, mesh)
+
     for index in range(len(script)) if frames is None else frames:
-        time_s = float(script.time_s[index])
-        fragments = rasterise(scene.vertices_mm(index), scene.mesh.triangles, intrinsics, cull_backs=True)
-        depth = DepthImage(
-            camera.read(fragments, scene.mesh.materials), conditions.sensor.unit_mm, intrinsics, time_s
-        )
-        yield Frame(int(index), time_s, depth, simulated=True)
+        time_s, vertices_mm = float(script.time_s[index]), scene.vertices_mm(index)
+        depth = color = None
+        if sensor:
+            fragments = rasterise(vertices_mm, mesh.triangles, depth_lens, cull_backs=True)
+            depth = DepthImage(
+                depth_camera.read(fragments, mesh.materials), sensor.unit_mm, depth_lens, time_s
+            )
+        if video:
+            pixels = color_camera.read(vertices_mm @ turn + shift_mm, script.controls[index], noses_mm[index])
+            color = ColorImage(pixels, color_lens, time_s)
+        yield Frame(int(index), time_s, depth, color, depth_to_color, simulated=True)
+
+
+def _depth_to_color(seed: int) -> Float64:
+    """The colour camera sits beside the depth camera, and never quite parallel to it."""
+    rng = np.random.default_rng([4, seed])
+    move = np.eye(4)
+    move[:3, :3] = Pose(*rng.normal(0, 0.4, 3)).rotation()
+    move[:3, 3] = rng.normal((15, 0, 0), 0.4)
+    return move
 
 
 def _intrinsics(focal_px: float, canvas: Canvas, middles_mm: Float64) -> Intrinsics:

@@ -1,0 +1,110 @@
+"""Lights a posed mesh, with cast shadows, and colours its pixels."""
+
+import numpy as np
+
+from mien_models.arrays import Float32, Float64, Int32, UInt8
+from mien_models.simulation.conditions import Light
+from mien_models.simulation.mesh import unit, vertex_normals
+from mien_sensors.frame import Intrinsics
+from mien_sensors.jit import kernel
+from mien_sensors.rasterise import rasterise
+
+_LAMP_DISTANCE_MM = 2000.0
+_SHADOW_MAP = Intrinsics(96, 112, 700.0, 700.0, 47.5, 55.5)
+# Under a weaker lamp than this, cast shadows are too faint to be worth their time.
+_SHADOWS_FROM_CONTRAST = 0.3
+
+
+def illuminate(
+    paint: Float32, vertices_mm: Float32, triangles: Int32, light: Light, nose_mm: Float64
+) -> None:
+    """Multiply the light into `paint`, whose columns `surface` names."""
+    normals = vertex_normals(vertices_mm, triangles)
+    to_lamp = unit(np.array(light.direction))
+    reached = np.ones(len(vertices_mm), np.float32)
+    if light.contrast > _SHADOWS_FROM_CONTRAST:
+        across = unit(np.cross((0.01, 1, 0), -to_lamp))
+        axes = np.array([across, np.cross(-to_lamp, across), -to_lamp], np.float32)
+        lamp_mm = nose_mm + np.array([0, 10, 50]) + _LAMP_DISTANCE_MM * to_lamp
+        from_lamp = vertices_mm @ axes.T
+        from_lamp -= (axes @ lamp_mm).astype(np.float32)
+        nearest_mm = rasterise(from_lamp, triangles, _SHADOW_MAP, cull_backs=True).depth_mm
+        _unshadowed(from_lamp, nearest_mm, _SHADOW_MAP.fx, reached)
+    halfway = unit(to_lamp - unit(nose_mm))
+    _light(paint, normals, reached, np.array([to_lamp, halfway], np.float32), float(light.contrast))
+
+
+@kernel
+def _unshadowed(from_lamp: Float32, nearest_mm: Float32, focal_px: float, reached: Float32) -> None:
+    height, width = nearest_mm.shape
+    for i in range(len(from_lamp)):
+        z = from_lamp[i, 2]
+        x = from_lamp[i, 0] / z * focal_px + (width - 1) / 2
+        y = from_lamp[i, 1] / z * focal_px + (height - 1) / 2
+        if not (0 <= x < width - 1 and 0 <= y < height - 1):
+            continue
+        column, row, blocked = int(x), int(y), 0.0
+        for down in range(2):
+            for right in range(2):
+                blocker = nearest_mm[row + down, column + right]
+                if blocker > 0:
+                    weight = (1 - abs(x - column - right)) * (1 - abs(y - row - down))
+                    blocked += weight * min(max((z - blocker - 4) / 8, 0.0), 1.0)
+        reached[i] = 1 - blocked
+
+
+@kernel
+def _light(paint: Float32, normals: Float32, reached: Float32, toward: Float32, contrast: float) -> None:
+    for i in range(len(paint)):
+        x, y, z = normals[i, 0], normals[i, 1], normals[i, 2]
+        facing = x * toward[0, 0] + y * toward[0, 1] + z * toward[0, 2]
+        # Light scatters inside skin, and so wraps a little way round it.
+        direct = contrast * reached[i] * max(facing + 0.15, 0.0) / 0.85
+        ambient = (1 - contrast) * (0.8 - 0.2 * z - 0.14 * y)
+        seen = (ambient + direct) ** 0.5 * (0.75 + 0.25 * (ambient + direct))
+        mirrored = max(x * toward[1, 0] + y * toward[1, 1] + z * toward[1, 2], 0.0)
+        for _ in range(5):
+            mirrored *= mirrored
+        paint[i, 2] *= seen
+        for channel in range(3, 6):
+            paint[i, channel] = paint[i, channel] * seen + 255 * paint[i, 7] * mirrored * direct
+
+
+@kernel
+def color_pixels(
+    nearest: Int32,
+    weights: Float32,
+    triangles: Int32,
+    paint: Float32,
+    texture: Float32,
+    shade: Float32,
+    strands: Float32,
+    pixels: UInt8,
+) -> None:
+    """Draws over the background in `pixels`."""
+    one, zero = np.float32(1), np.float32(0)
+    last_column, last_row = np.float32(shade.shape[1] - 1.01), np.float32(shade.shape[0] - 1.01)
+    here = np.empty(8, np.float32)
+    for row in range(nearest.shape[0]):
+        for column in range(nearest.shape[1]):
+            if nearest[row, column] < 0:
+                continue
+            t = np.uint32(nearest[row, column])
+            a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
+            of_b, of_c = weights[row, column, 0], weights[row, column, 1]
+            for k in range(8):
+                here[k] = (one - of_b - of_c) * paint[a, k] + of_b * paint[b, k] + of_c * paint[c, k]
+            x, y = min(max(here[0], zero), last_column), min(max(here[1], zero), last_row)
+            u, v = np.uint32(x), np.uint32(y)
+            flat = one + here[6] * strands[v, u]
+            blue, green, red = here[3] * flat, here[4] * flat, here[5] * flat
+            if here[2] > zero:
+                right, down = x - np.float32(u), y - np.float32(v)
+                for j, row_share in ((v, one - down), (np.uint32(v + 1), down)):
+                    for i, share in ((u, one - right), (np.uint32(u + 1), right)):
+                        weight = here[2] * row_share * share * shade[j, i]
+                        blue += weight * texture[j, i, 0]
+                        green += weight * texture[j, i, 1]
+                        red += weight * texture[j, i, 2]
+            for channel, level in ((0, blue), (1, green), (2, red)):
+                pixels[row, column, channel] = np.uint8(min(max(level, zero), np.float32(255)))
