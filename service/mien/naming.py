@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from mien_sensors.errors import InputError
 from mien_sensors.spec import SourceSpec, parse_source
@@ -44,6 +44,22 @@ def name_sources(texts: Iterable[str]) -> dict[str, SourceSpec]:
         taken.add(name)
         named[name] = spec
     return named
+
+
+def assign_neutrals(texts: Iterable[str], streams: Collection[str]) -> dict[str, str]:
+    """Which stream each `--neutral` is for. Opens nothing."""
+    assigned = {}
+    for name, source in map(split_name, texts):
+        choices = ", ".join(streams)
+        if name is None and len(streams) != 1:
+            raise InputError(f"With several sources, write --neutral NAME=SOURCE. The names are {choices}.")
+        name = name or next(iter(streams))
+        if name not in streams:
+            raise InputError(f"--neutral names {name!r}, which is not a stream. The names are {choices}.")
+        if name in assigned:
+            raise InputError(f"--neutral is given twice for {name!r}.")
+        assigned[name] = source
+    return assigned
 
 
 def _unique(name: str, taken: set[str]) -> str:

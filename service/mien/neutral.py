@@ -1,9 +1,8 @@
 """`--neutral [NAME=]SOURCE`: a saved baseline, or any source that shows the person at rest."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from mien.naming import split_name
 from mien_models.analyzer import baseline_from_frames
 from mien_models.faces.baseline import MAX_BASELINE_BYTES, Baseline, baseline_from_bytes
 from mien_models.vocabulary import Use
@@ -13,22 +12,6 @@ from mien_sensors.source import Source, SourceInfo
 from mien_sensors.spec import parse_source
 
 CAMERA_NEUTRAL_S = 3.0
-
-
-def assign_neutrals(texts: Iterable[str], streams: Collection[str]) -> dict[str, str]:
-    """Which stream each `--neutral` is for. Opens nothing."""
-    assigned = {}
-    for name, source in map(split_name, texts):
-        choices = ", ".join(streams)
-        if name is None and len(streams) != 1:
-            raise InputError(f"With several sources, write --neutral NAME=SOURCE. The names are {choices}.")
-        name = name or next(iter(streams))
-        if name not in streams:
-            raise InputError(f"--neutral names {name!r}, which is not a stream. The names are {choices}.")
-        if name in assigned:
-            raise InputError(f"--neutral is given twice for {name!r}.")
-        assigned[name] = source
-    return assigned
 
 
 def load_neutral(text: str, use: Use | None) -> Baseline:

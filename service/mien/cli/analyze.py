@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from threading import Event
 from typing import Annotated
 
 import typer
@@ -83,7 +84,7 @@ def analyze(
                 table = _standard_output(on_closed=(lambda: None) if files else stop.set)
             writers.append(lambda message: (episodes or message["type"] == "frame") and table(message))
             with report:
-                _run(analysis, writers, draw, report, stop.is_set, track_episodes=not stills)
+                _run(analysis, writers, draw, report, stop, track_episodes=not stills)
     except OSError as error:
         raise InputError(f"{', '.join(map(str, files)) or 'standard output'}: {error.strerror}.") from None
     if report.lost:
@@ -98,7 +99,7 @@ def _run(
     writers: Sequence[Write],
     draw: Callable[[Analysed], None] | None,
     report: Report,
-    should_stop: Callable[[], bool],
+    stop: Event,
     track_episodes: bool,
 ) -> None:
     def write(messages: Sequence[FrameMessage | EpisodeMessage]) -> None:
@@ -109,7 +110,7 @@ def _run(
     for stream, spec in analysis.sources.items():
         tracker = EpisodeTracker()
         try:
-            with spec.open() as source:
+            with spec.open(stop) as source:
                 report.opened(source.info)
                 for analysed in analysis.frames(stream, source):
                     message = analysed.message
@@ -117,16 +118,16 @@ def _run(
                     if draw:
                         draw(analysed)
                     report.count(message)
-                    if should_stop():
+                    if stop.is_set():
                         break
         except SourceError as error:
             # A recording can be analysed again, but what a camera saw can't.
             if not (spec.live and report.frames):
                 raise
-            if not should_stop():
+            if not stop.is_set():
                 report.lost = f"{str(error).rstrip('.')}."
         write(tracker.close("source_lost"))
-        if should_stop():
+        if stop.is_set():
             return
 
 

@@ -1,0 +1,49 @@
+import cv2
+import numpy as np
+import pytest
+
+from mien.episodes import EpisodeTracker
+from mien.outputs.plot import draw, plot_file
+from mien.outputs.timeline import MAX_COLUMNS, Timeline
+from mien_models.vocabulary import AUS, EXPRESSIONS
+from tests.service.made_up import face, message
+
+
+def test_a_long_stream_is_averaged_into_a_bounded_timeline():
+    timeline, count = Timeline(EXPRESSIONS, AUS), 2 * MAX_COLUMNS + 400
+    frames = [message(0, face(probability=p)) for p in (0.2, 0.6)]
+    for n in range(count):
+        timeline.add_frame(frames[n % 2] | {"time": float(n)})
+    expressions, aus = timeline.probabilities(0)
+    np.testing.assert_allclose(timeline.times_s(), np.arange(0, count, 4) + 1.5)
+    np.testing.assert_allclose(expressions[EXPRESSIONS.index("happiness")], 0.4)
+    assert np.isnan(aus[AUS.index("AU45")]).all()
+
+
+def test_each_face_keeps_its_panel_when_their_sizes_swap():
+    timeline, pair = Timeline(EXPRESSIONS, AUS), [face(7), face(9, "fear")]
+    for n in range(10):
+        timeline.add_frame(message(n, *pair[:: 1 if n < 5 else -1]))
+    panels = draw({"cam": timeline}, EXPRESSIONS, AUS).subfigs
+    for panel, shown in zip(panels, ("happiness", "fear"), strict=True):
+        assert list(panel.axes[0].lines[EXPRESSIONS.index(shown)].get_ydata()) == [0.9] * 10
+
+
+ODD = ["neutral", r"_$\bad{$ 笑"]
+
+
+@pytest.mark.parametrize(
+    ("classes", "frames"),
+    [
+        (EXPRESSIONS, []),
+        ((), [message(0, face(), aus_only=True)]),
+        (ODD, [message(n, face(expression=dict(zip(ODD, (0.1, 0.9), strict=True)))) for n in range(9)]),
+    ],
+    ids=["no frames", "one still with AUs only", "an episode with an awkward name"],
+)
+def test_awkward_input_is_drawn(tmp_path, classes, frames):
+    tracker = EpisodeTracker()
+    with plot_file(tmp_path / "a.png", ["cam"], classes, AUS, force=False) as write:
+        for sent in [m for one in frames for m in (one, *tracker.update(one))] + tracker.close("source_lost"):
+            write(sent)
+    assert cv2.imread(str(tmp_path / "a.png")).std() > 10
