@@ -58,7 +58,9 @@ class Format(Generic[Value]):
     def _tree(self, data: bytes) -> dict[str, Any]:
         header_bytes = int.from_bytes(data[:8], "little")
         if header_bytes > MAX_HEADER_BYTES or data[8:9] != b"{":
-            require(not data.startswith(_PICKLE_AND_ZIP_MARKS), "it is a pickle or an archive, not safetensors")
+            require(
+                not data.startswith(_PICKLE_AND_ZIP_MARKS), "it is a pickle or an archive, not safetensors"
+            )
             raise ValueError("it is not a safetensors file, or its header is over 1 MB")
         require(len(data) >= 8 + header_bytes, "it is truncated")
         metadata = json.loads(data[8 : 8 + header_bytes]).get("__metadata__")

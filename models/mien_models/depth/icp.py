@@ -31,6 +31,11 @@ class HeadFit:
     likeness: float  # correlation of the surface's relief with a face's; near 0 for a ball or a shoulder
     relief_gain: float  # depth of that relief, relative to the template's
 
+    @property
+    def towards_camera(self) -> float:
+        """The cosine of the angle between where the face points and the line of sight."""
+        return float(self.rotation[:, 2] @ self.position_mm) / math.hypot(*self.position_mm)
+
     def points_mm(self, count: int) -> Float64:
         """The template's leading points, in the camera."""
         template = face_template()

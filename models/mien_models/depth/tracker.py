@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +21,11 @@ _CANDIDATES = 16
 # A head that is tracked already, or seen in colour too, may be half covered and still count.
 _KEEP_EVIDENCE = -2.5
 _SAME_HEAD_MM = 110.0
+_REMEMBER_S = 2.0
+_RETURN_MM = 300.0
+# In the template's modes. One face stays this near its usual shape in most frames, and another is seldom so near.
+_SAME_SHAPE = 1.2
+_FIRST_JUMP = 0.5
 _FINE_PITCH_MM = 2.6
 _COARSE_POINTS = 140
 _FINE_POINTS = 420
@@ -36,9 +41,16 @@ _RIGID = np.zeros(0)
 
 @dataclass(frozen=True, slots=True)
 class Head:
-    track: int  # lasts while the head is followed without a break
+    track: int  # never given to a second person
     fit: HeadFit
     patch: Patch
+    seen_s: float
+    usual_shape: Float64
+    usual_jump: float  # of the shape from one frame to the next
+
+
+Hints = Callable[[list[Head]], list[tuple[Float64, Float64]]]
+_Found = tuple[HeadFit, Patch]
 
 
 class DepthTracker:
@@ -49,18 +61,25 @@ class DepthTracker:
 
     def reset(self) -> None:
         self._heads: list[Head] = []
+        self._lost: list[Head] = []
         self._searched_s = -math.inf
 
-    def step(self, depth: DepthImage, hints: Sequence[tuple[Float64, Float64]] = ()) -> list[Head]:
-        """`hints` are the rotations and nose positions at which another input sees faces."""
-        known = len(self._heads)
+    def step(self, depth: DepthImage, hints: Hints | None = None) -> list[Head]:
+        """`hints` gives the rotations and noses of faces that another input sees, besides the heads known."""
+        self._lost = [head for head in self._lost if abs(depth.time_s - head.seen_s) <= _REMEMBER_S]
         previous, self._heads = self._heads, []
         for head in previous:
-            self._keep(_follow(depth, head.fit), head.track)
-        lost_one = len(self._heads) < known
-        for rotation, nose_mm in hints:
+            found = _follow(depth, head.fit)
+            if found and self._has_room_at(found[0].position_mm) and not _is_cut(head, found[0]):
+                self._heads.append(_continued(head, found, depth.time_s))
+            else:
+                self._lost.append(head)
+        lost_one = len(self._heads) < len(previous)
+        for rotation, nose_mm in hints(self._heads) if hints else ():
             if self._has_room_at(nose_mm):
-                self._keep(_confirm(depth, _try_pose(depth, rotation, nose_mm), vouched_for=True))
+                self._admit(
+                    _confirm(depth, _try_pose(depth, rotation, nose_mm), vouched_for=True), depth.time_s
+                )
         due = not 0 <= depth.time_s - self._searched_s < _SEARCH_PERIOD_S
         if len(self._heads) < self._max_faces and (due or lost_one or not self._heads):
             self._searched_s = depth.time_s
@@ -72,22 +91,40 @@ class DepthTracker:
         fits = [_try_nose(depth, nose) for nose in find_noses(depth, taken_mm, _CANDIDATES)]
         for fit in sorted(fits, key=lambda fit: -fit.likeness * fit.seen):
             if self._has_room_at(fit.position_mm):
-                self._keep(_confirm(depth, fit, vouched_for=False))
+                self._admit(_confirm(depth, fit, vouched_for=False), depth.time_s)
 
     def _has_room_at(self, position_mm: Float64) -> bool:
         apart = all(math.dist(head.fit.position_mm, position_mm) > _SAME_HEAD_MM for head in self._heads)
         return apart and len(self._heads) < self._max_faces and NEAREST_MM < position_mm[2] < FARTHEST_MM
 
-    def _keep(self, found: tuple[HeadFit, Patch] | None, track: int | None = None) -> None:
-        if found and self._has_room_at(found[0].position_mm):
-            self._heads.append(Head(next(self._tracks) if track is None else track, *found))
+    def _admit(self, found: _Found | None, time_s: float) -> None:
+        if not found or not self._has_room_at(found[0].position_mm):
+            return
+        fit = found[0]
+        for at, lost in enumerate(self._lost):
+            near = math.dist(lost.fit.position_mm, fit.position_mm) < _RETURN_MM
+            if near and math.dist(lost.usual_shape, fit.shape) < _SAME_SHAPE:
+                self._heads.append(_continued(self._lost.pop(at), found, time_s))
+                return
+        self._heads.append(Head(next(self._tracks), *found, time_s, fit.shape, _FIRST_JUMP))
+
+
+def _continued(head: Head, found: _Found, time_s: float) -> Head:
+    shape = found[0].shape
+    usual_jump = head.usual_jump + 0.1 * (math.dist(head.fit.shape, shape) - head.usual_jump)
+    return Head(head.track, *found, time_s, head.usual_shape + 0.05 * (shape - head.usual_shape), usual_jump)
+
+
+def _is_cut(head: Head, fit: HeadFit) -> bool:
+    """ICP would follow a recording through a cut to someone else in the same place."""
+    jumped = math.dist(head.fit.shape, fit.shape) > 0.4 + 2.5 * head.usual_jump
+    return jumped and math.dist(head.usual_shape, fit.shape) > _SAME_SHAPE
 
 
 def _is_plausible(fit: HeadFit) -> bool:
-    towards_camera = float(fit.rotation[:, 2] @ fit.position_mm) / math.hypot(*fit.position_mm)
     upright = fit.rotation[1, 1] > 0.5
     near_enough = NEAREST_MM < fit.position_mm[2] < FARTHEST_MM
-    return bool(upright and near_enough and towards_camera > 0.4 and 0.3 < fit.relief_gain < 1.6)
+    return bool(upright and near_enough and fit.towards_camera > 0.4 and 0.3 < fit.relief_gain < 1.6)
 
 
 def face_evidence(fit: HeadFit) -> float:
@@ -117,7 +154,7 @@ def _try_pose(depth: DepthImage, rotation: Float64, nose_mm: Float64) -> HeadFit
     return fit_head(patch, rotation, nose_mm, _RIGID, _COARSE_POINTS, _SEARCH_TOLERANCES_MM)
 
 
-def _confirm(depth: DepthImage, fit: HeadFit, vouched_for: bool) -> tuple[HeadFit, Patch] | None:
+def _confirm(depth: DepthImage, fit: HeadFit, vouched_for: bool) -> _Found | None:
     if not _is_plausible(fit) or fit.likeness < 0.3 or fit.seen < 0.5:
         return None
     patch = cut_patch(depth, fit.position_mm, 125.0, _FINE_PITCH_MM)
@@ -128,7 +165,7 @@ def _confirm(depth: DepthImage, fit: HeadFit, vouched_for: bool) -> tuple[HeadFi
     return (fit, patch) if _is_plausible(fit) and face_evidence(fit) > needed else None
 
 
-def _follow(depth: DepthImage, last: HeadFit) -> tuple[HeadFit, Patch] | None:
+def _follow(depth: DepthImage, last: HeadFit) -> _Found | None:
     patch = cut_patch(depth, last.position_mm, 125.0, _FINE_PITCH_MM)
     fit = fit_head(patch, last.rotation, last.position_mm, _RIGID, _COARSE_POINTS, _FOLLOW_TOLERANCES_MM)
     fit = fit_head(patch, fit.rotation, fit.position_mm, last.shape, _FINE_POINTS, _FINE_TOLERANCES_MM)

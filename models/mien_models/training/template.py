@@ -5,9 +5,10 @@ import numpy as np
 from scipy.interpolate import griddata
 from scipy.spatial import cKDTree
 
-from mien_models.arrays import Float64, Int64
+from mien_models.arrays import Float64, Int32, Int64
 from mien_models.depth.range_image import LIVE_GRID
 from mien_models.depth.template import FaceTemplate
+from mien_models.simulation.ict import FaceKit
 
 _NOSE_TIP = 4857
 _FACE_VERTICES = 9409
@@ -16,11 +17,10 @@ _MODES = 10
 _TO_HEAD_AXES = np.array([1.0, -1.0, -1.0])
 
 
-def build_template(
-    neutral_mm: Float64, triangles: Int64, identity_mm: Float64, expression_mm: Float64
-) -> FaceTemplate:
-    """From the model's own arrays, in which y is up and z points out of the face."""
-    normals = _vertex_normals(neutral_mm, triangles)[:_FACE_VERTICES] * _TO_HEAD_AXES
+def build_template(kit: FaceKit) -> FaceTemplate:
+    neutral_mm, identity_mm = kit.neutral_mm.astype(np.float64), kit.identity_mm.astype(np.float64)
+    expression_mm = np.array(list(kit.blendshapes_mm.values()), np.float64)
+    normals = _vertex_normals(neutral_mm, kit.triangles)[:_FACE_VERTICES] * _TO_HEAD_AXES
     skin_mm = (neutral_mm[:_FACE_VERTICES] - neutral_mm[_NOSE_TIP]) * _TO_HEAD_AXES
     identity_mm = identity_mm[:, :_FACE_VERTICES] * _TO_HEAD_AXES
     expression_mm = expression_mm[:, :_FACE_VERTICES] * _TO_HEAD_AXES
@@ -70,7 +70,7 @@ def build_template(
     )
 
 
-def _vertex_normals(vertices_mm: Float64, triangles: Int64) -> Float64:
+def _vertex_normals(vertices_mm: Float64, triangles: Int32) -> Float64:
     a, b, c = vertices_mm[triangles].transpose(1, 0, 2)
     normals = np.zeros_like(vertices_mm)
     np.add.at(normals, triangles, np.cross(b - a, c - a)[:, None])

@@ -1,0 +1,92 @@
+"""One face over time: one expression HMM and one action model, fed by whichever inputs see it."""
+
+import numpy as np
+
+from mien_models.actions.filter import ActionFilter
+from mien_models.faces.baseline import Baseline
+from mien_models.faces.baseline_learner import looks_at_rest
+from mien_models.faces.channel import Channel, Measured
+from mien_models.faces.features import Neutral
+from mien_models.faces.observer import Observation
+from mien_models.hmm.forward_filter import ForwardFilter
+from mien_models.model import Model
+from mien_models.results import Face
+from mien_models.vocabulary import PHASES, BaselineState, Input, Phase
+
+_STATES: tuple[BaselineState, ...] = ("population", "learning", "personal")
+
+
+class FaceFilter:
+    def __init__(self, model: Model) -> None:
+        self.channels = {name: Channel(name, model.for_streams()) for name in model.for_streams().inputs}
+        self.set_model(model)
+
+    def set_model(self, model: Model) -> None:
+        self._classes, live = model.classes, model.for_streams()
+        self._fused_weights = dict(zip(live.inputs, live.fused_weights, strict=True))
+        self._expression = ForwardFilter(live.loop)
+        self._actions = ActionFilter(live.actions)
+        self._time_s: float | None = None
+        for channel in self.channels.values():
+            channel.set_model(live)
+
+    def pin(self, baseline: Baseline | None) -> None:
+        """An input that the baseline lacks goes on learning its own."""
+        for name, channel in self.channels.items():
+            channel.forget()
+            if baseline and name in baseline.values:
+                channel.pinned = Neutral(baseline.values[name])
+
+    def baseline(self) -> Baseline:
+        return Baseline({name: one.neutral.values for name, one in self.channels.items() if one.neutral})
+
+    def step(self, seen: Observation, time_s: float) -> Face:
+        elapsed_s = None if self._time_s is None or time_s < self._time_s else time_s - self._time_s
+        self._time_s = time_s
+        state = max((self.channels[name].state for name in seen.readings), key=_STATES.index)
+        measured = {
+            name: self.channels[name].measure(reading, time_s) for name, reading in seen.readings.items()
+        }
+        self._expression.step(
+            elapsed_s,
+            [(one.log_likelihoods, one.weight * self._share(name, seen)) for name, one in measured.items()],
+        )
+        actions = self._actions.step(elapsed_s, {name: one.actions for name, one in measured.items()})
+        if elapsed_s:
+            self._learn(seen, measured, elapsed_s)
+        return Face(
+            id=seen.id,
+            box=seen.box,
+            evidence=tuple(seen.readings),
+            baseline=state,
+            quality=max(reading.quality for reading in seen.readings.values()),
+            warnings=seen.warnings,
+            pose=seen.pose,
+            expression=dict(zip(self._classes, self._expression.classes.tolist(), strict=True)),
+            phase=self._phase(),
+            aus=actions.aus,
+            active_aus=actions.active_aus,
+            intensity=actions.intensity,
+        )
+
+    def _share(self, name: Input, seen: Observation) -> float:
+        """An input counts in full again as the other one fades."""
+        other = sum(reading.quality for key, reading in seen.readings.items() if key != name)
+        return 1 + other * (self._fused_weights[name] - 1)
+
+    def _learn(self, seen: Observation, measured: dict[Input, Measured], elapsed_s: float) -> None:
+        opinions = {name: one.population for name, one in measured.items() if one.population is not None}
+        if not opinions:
+            return
+        weights = np.array(
+            [seen.readings[name].quality * self._fused_weights[name] + 1e-6 for name in opinions]
+        )
+        at_rest = looks_at_rest((weights / weights.sum()) @ np.array(list(opinions.values())))
+        for name, one in measured.items():
+            self.channels[name].learn(seen.readings[name], one, elapsed_s, at_rest)
+
+    def _phase(self) -> Phase:
+        """Neutral exactly when the top class is."""
+        if self._expression.classes.argmax() == 0:
+            return PHASES[0]
+        return PHASES[1 + int(self._expression.phases[1:].argmax())]

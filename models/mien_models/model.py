@@ -1,0 +1,114 @@
+"""A model, and its file."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from mien_models.actions.model import ActionModel
+from mien_models.arrays import Int32, require
+from mien_models.card import DEFAULT_MODEL_PATH, MODEL_VERSION, ModelSummary
+from mien_models.depth.paper_model import PaperModel
+from mien_models.faces.expression import ExpressionReader
+from mien_models.faces.features import ColorFeatures, DepthFeatures
+from mien_models.hmm.loop import Loop
+from mien_models.network import Network
+from mien_models.storage import Format, read_file
+from mien_models.vocabulary import NEUTRAL, Input
+from mien_sensors.errors import InputError
+
+MAX_MODEL_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Measurer:
+    """From one input's features under one kind of baseline, to evidence for the HMM and the DBN."""
+
+    network: Network
+    expression: ExpressionReader
+
+    def __post_init__(self) -> None:
+        fits = self.expression.projection.features == self.network.embedding_size + self.network.features
+        require(fits, "the projection's shape doesn't fit the network")
+
+
+@dataclass(frozen=True)
+class InputModel:
+    population: Measurer
+    personal: Measurer
+
+
+@dataclass(frozen=True)
+class LiveModel:
+    loop: Loop
+    depth_features: DepthFeatures
+    color_features: ColorFeatures
+    depth: InputModel
+    color: InputModel
+    # What each input's evidence counts for when both are there, since their errors are not independent.
+    fused_weights: tuple[float, float]
+    actions: ActionModel
+
+    def __post_init__(self) -> None:
+        for name, (features, part) in self.inputs.items():
+            for measurer, count in zip((part.population, part.personal), features.counts, strict=True):
+                require(
+                    measurer.network.features == count, f"a {name} network's shape doesn't fit its features"
+                )
+                states = measurer.expression.emissions.states
+                require(states == self.loop.states, f"the shape of the {name} emissions doesn't fit the loop")
+        require(all(0 < weight <= 2 for weight in self.fused_weights), "fused weights lie between 0 and 2")
+
+    @cached_property
+    def inputs(self) -> dict[Input, tuple[DepthFeatures | ColorFeatures, InputModel]]:
+        return {"depth": (self.depth_features, self.depth), "color": (self.color_features, self.color)}
+
+    @cached_property
+    def gabor_indices(self) -> Int32:
+        """The responses that any classifier uses."""
+        return np.union1d(self.color_features.gabor_indices, self.actions.gabor_indices).astype(np.int32)
+
+
+@dataclass(frozen=True)
+class Model(ModelSummary):
+    live: LiveModel | None = None
+    paper: PaperModel | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        parts = (self.live is not None, self.paper is not None)
+        require(parts == (self.profile == "live", self.profile == "paper"), "its parts don't fit its profile")
+        if self.live:
+            require(self.classes[0] == NEUTRAL, f"the first class of a live model is {NEUTRAL}")
+            require(self.live.loop.classes == len(self.classes), "the loop's shape doesn't fit the classes")
+            require(self.aus == self.live.actions.aus, "the AUs listed are not those of the action model")
+        if self.paper:
+            require(len(self.paper.hmms) == len(self.classes), "each class needs one HMM")
+
+    def for_streams(self) -> LiveModel:
+        if self.live is None:
+            raise InputError(
+                "this model has the paper profile, which classifies whole sequences and can't follow a stream; "
+                "score it with `mien evaluate`, or train one with the live profile"
+            )
+        return self.live
+
+
+_FORMAT = Format("model", MODEL_VERSION, Model)
+
+
+def model_to_bytes(model: Model) -> bytes:
+    return _FORMAT.to_bytes(model)
+
+
+def model_from_bytes(data: bytes, name: str) -> Model:
+    if len(data) > MAX_MODEL_BYTES:
+        raise InputError(f"{name} is too large: a model has at most {MAX_MODEL_BYTES // 2**20} MB")
+    return _FORMAT.from_bytes(data, name)
+
+
+def load_model(path: Path | None = None) -> Model:
+    """The built-in model, unless a file is named."""
+    path = path or DEFAULT_MODEL_PATH
+    return model_from_bytes(read_file(path, MAX_MODEL_BYTES + 1), str(path))

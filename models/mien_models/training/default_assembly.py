@@ -1,0 +1,135 @@
+"""From trained networks to a whole model, on people whom the networks never saw."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+
+from mien_models.actions.model import ActionModel
+from mien_models.dbn.cases import TimedLabels
+from mien_models.faces.baseline import Baseline
+from mien_models.faces.features import ColorFeatures, DepthFeatures
+from mien_models.hmm.loop import APEX, ONSET, Loop, state_of
+from mien_models.model import InputModel, LiveModel, Measurer
+from mien_models.training.action_frames import CodedTake, Networks, action_frames
+from mien_models.training.actions import fit_action_model
+from mien_models.training.datasets.coding import UNKNOWN, Coding
+from mien_models.training.default_data import Filmed
+from mien_models.training.expressions import (
+    UNKNOWN_STATE,
+    Lesson,
+    Settings,
+    class_surprise,
+    fit_reader,
+    measure_lessons,
+    still_evidence,
+)
+from mien_models.training.measuring import feature_rows
+from mien_models.vocabulary import EXPRESSIONS, PHASES, PRESENT_INTENSITY, Input
+
+_RESTING_STRENGTH = 0.15
+_PEAK_STRENGTH = 0.85
+# Of a picture about which nothing else is known.
+_NEUTRAL_PRIOR = 0.3
+
+
+def lesson_of(filmed: Filmed, stills: bool) -> Lesson:
+    rows = len(filmed.take)
+    states = np.full(rows, UNKNOWN_STATE)
+    allowed = np.zeros((rows, 3 * len(EXPRESSIONS) - 2), bool)
+    for row, (label, strength, phase) in enumerate(
+        zip(filmed.labels, filmed.strength, filmed.phases, strict=True)
+    ):
+        if label is None or (stills and (0 < strength < 1 or row < filmed.rest_rows)):
+            continue
+        moving = ONSET if phase == "onset" else PHASES.index("offset")
+        shown = APEX if strength >= _PEAK_STRENGTH else moving
+        states[row] = 0 if strength < _RESTING_STRENGTH else state_of(EXPRESSIONS.index(label), shown)
+        allowed[row, states[row]] = True
+        allowed[row, 0] |= strength < 2 * _RESTING_STRENGTH
+    return Lesson(filmed.take, _neutral(filmed), states, allowed, stills)
+
+
+def fit_expressions(
+    takes: Sequence[Filmed], shuffles: Sequence[Filmed], networks: Networks, seed: int
+) -> tuple[Loop, dict[Input, InputModel], tuple[float, float]]:
+    """The loop, each input's measurers, and the weights with which the inputs are fused."""
+    stills = [lesson_of(filmed, stills=True) for filmed in shuffles]
+    lessons = [lesson_of(filmed, stills=False) for filmed in takes] + stills
+    typical = Loop.typical(len(EXPRESSIONS))
+    start = np.append(_NEUTRAL_PRIOR, (1 - _NEUTRAL_PRIOR) * typical.start[1:] / typical.start[1:].sum())
+    loop = Loop(start, typical.rates_per_s, typical.evidence_interval_s)
+    parts, learned = {}, []
+    for name, (features, *both) in networks.items():
+        measurers = []
+        for personal, network in enumerate(both):
+            courses = measure_lessons(lessons, name, features, network, bool(personal))
+            reader, fitted = fit_reader(courses, network.embedding_size, loop, Settings(), seed)
+            measurers.append(Measurer(network, reader))
+            learned.append(fitted.rates_per_s)
+        parts[name] = InputModel(*measurers)
+    # Takes are cut short to save rendering, so only the moving phases last as long as they do in life.
+    moving = np.arange(loop.states) % 3 != APEX
+    moving[0] = False
+    rates = np.where(moving[:, None], np.mean(learned, axis=0), loop.rates_per_s)
+    loop = Loop(start, rates, loop.evidence_interval_s)
+    return loop, parts, _fused_weights(stills, networks, parts, loop)
+
+
+def fit_actions(
+    taught: Sequence[Filmed],
+    held_out: Sequence[Filmed],
+    behaviour: Sequence[TimedLabels],
+    networks: Networks,
+    seed: int,
+) -> ActionModel:
+    coded = [_coded(filmed, False) for filmed in taught] + [_coded(filmed, True) for filmed in held_out]
+    return fit_action_model(action_frames(coded, networks), behaviour, seed=seed)
+
+
+def assemble(
+    networks: Networks,
+    expressions: tuple[Loop, dict[Input, InputModel], tuple[float, float]],
+    actions: ActionModel,
+) -> LiveModel:
+    loop, parts, fused_weights = expressions
+    color_features = networks["color"][0]
+    assert isinstance(color_features, ColorFeatures)
+    return LiveModel(
+        loop, DepthFeatures(), color_features, parts["depth"], parts["color"], fused_weights, actions
+    )
+
+
+def _neutral(filmed: Filmed) -> Baseline:
+    return filmed.take.baseline(range(filmed.rest_rows))
+
+
+def _coded(filmed: Filmed, held_out: bool) -> CodedTake:
+    coding = Coding.blank(filmed.take.index)
+    coding.intensity[:] = filmed.intensities
+    coding.present[:] = np.where(
+        np.isnan(filmed.intensities), UNKNOWN, filmed.intensities >= PRESENT_INTENSITY
+    )
+    return CodedTake(filmed.take, _neutral(filmed), coding, held_out)
+
+
+def _fused_weights(
+    stills: Sequence[Lesson], networks: Networks, parts: dict[Input, InputModel], loop: Loop
+) -> tuple[float, float]:
+    evidence, states = [], []
+    for lesson in stills:
+        table = np.full((len(lesson.take), len(networks), loop.states), np.nan)
+        for column, (name, (features, _, network)) in enumerate(networks.items()):
+            rows, found = feature_rows(lesson.take, name, features, lesson.neutral, personal=True)
+            if len(rows):
+                reader = parts[name].personal.expression
+                log_likelihoods = still_evidence(reader, np.hstack((network.run(found)[0], found)))
+                table[rows, column] = reader.weight * lesson.take.quality[name][rows, None] * log_likelihoods
+        usable = np.isfinite(table).all(axis=(1, 2)) & (lesson.states != UNKNOWN_STATE)
+        evidence.append(table[usable])
+        states.append(lesson.states[usable])
+    joined, truth = np.concatenate(evidence), np.concatenate(states)
+    fit = minimize(
+        lambda weights: class_surprise(weights @ joined, truth, loop), [0.7, 0.7], bounds=[(0.2, 1.0)] * 2
+    )
+    return float(fit.x[0]), float(fit.x[1])

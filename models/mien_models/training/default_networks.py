@@ -1,0 +1,85 @@
+"""Trains the default model's four measuring networks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mien_models.arrays import Float32, Floats
+from mien_models.depth.range_image import LIVE_GRID
+from mien_models.faces.features import ColorFeatures, DepthFeatures
+from mien_models.faces.readings import GABOR
+from mien_models.network import AU_INTENSITIES, AU_LOGITS, EXPRESSION_LOGITS, OUTPUTS, Network
+from mien_models.training.default_data import Filmed
+from mien_models.training.measuring import feature_rows
+from mien_models.training.network_fitting import Schedule, fit_network
+from mien_models.training.takes import Take
+from mien_models.vocabulary import EXPRESSIONS, PRESENT_INTENSITY, Input
+
+_RESPONSES_PER_OUTPUT = 48
+# Below the first strength a face still counts as neutral, and above the second as its class.
+_CLASS_FROM_STRENGTH = (0.15, 0.55)
+
+
+def targets_of(filmed: Filmed) -> Float32:
+    targets = np.full((len(filmed.take), OUTPUTS), np.nan, np.float32)
+    shown = np.interp(filmed.strength, _CLASS_FROM_STRENGTH, (0, 1))
+    for row, label in enumerate(filmed.labels):
+        if label is not None:
+            shares = targets[row, EXPRESSION_LOGITS]
+            shares[:] = 0
+            shares[0] = 1 - shown[row]
+            shares[EXPRESSIONS.index(label)] += shown[row]
+    targets[:, AU_LOGITS] = np.where(
+        np.isnan(filmed.intensities), np.nan, filmed.intensities >= PRESENT_INTENSITY
+    )
+    targets[:, AU_INTENSITIES] = filmed.intensities
+    return targets
+
+
+def choose_responses(people: Sequence[Filmed]) -> ColorFeatures:
+    """The Gabor responses whose change from rest goes most with some class or AU."""
+    changes, targets = [], []
+    for filmed in people:
+        rows = filmed.take.rows("color")
+        if len(rows) > 1:
+            responses = filmed.take.values["color"][rows, GABOR].astype(np.float32)
+            changes.append(responses - responses.mean(axis=0))
+            targets.append(targets_of(filmed)[rows, : AU_LOGITS.stop])
+    change, target = np.concatenate(changes), np.concatenate(targets)
+    relevance = np.abs(np.nan_to_num(target - np.nanmean(target, axis=0)).T @ change) / change.std(axis=0)
+    best = np.argsort(-relevance, axis=1, kind="stable")[:, :_RESPONSES_PER_OUTPUT]
+    return ColorFeatures(np.unique(best).astype(np.int32))
+
+
+def training_table(
+    people: Sequence[Filmed], name: Input, features: DepthFeatures | ColorFeatures, personal: bool, seed: int
+) -> tuple[Floats, Float32]:
+    random = np.random.default_rng(seed)
+    tables, targets = [], []
+    for filmed in people:
+        wanted = targets_of(filmed)
+        for take in (filmed.take, _mirrored(filmed.take)) if name == "depth" else (filmed.take,):
+            # A baseline may be a single noisy still or the mean of many frames.
+            resting = random.permutation(filmed.rest_rows)[
+                : random.choice((1, 2, max(filmed.rest_rows - 1, 1)))
+            ]
+            rows, table = feature_rows(take, name, features, take.baseline(resting), personal)
+            fresh = ~np.isin(rows, resting)
+            tables.append(table[fresh].astype(np.float16))
+            targets.append(wanted[rows[fresh]])
+    return np.concatenate(tables), np.concatenate(targets)
+
+
+def fit_measuring_network(
+    people: Sequence[Filmed], name: Input, features: DepthFeatures | ColorFeatures, personal: bool, seed: int
+) -> Network:
+    schedule = Schedule(epochs=10 if name == "depth" else 16)
+    return fit_network(*training_table(people, name, features, personal, seed), schedule, seed)
+
+
+def _mirrored(take: Take) -> Take:
+    if "depth" not in take.values:
+        return take
+    images = take.values["depth"].reshape(len(take), LIVE_GRID.rows, LIVE_GRID.columns)
+    return replace(take, values={"depth": images[:, :, ::-1].reshape(len(take), -1)})
