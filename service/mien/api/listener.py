@@ -1,0 +1,46 @@
+"""The listening socket. It is opened before anything else starts, so that a busy port fails at once."""
+
+import errno
+import logging
+import socket
+import sys
+
+from mien.api.options import ServerOptions
+from mien_sensors.errors import InputError
+
+_BACKLOG = 2048
+_SPARE_FILES = 1024
+
+log = logging.getLogger(__name__)
+
+
+def listen(options: ServerOptions) -> socket.socket:
+    _allow_open_files(options.max_subscribers + _SPARE_FILES)
+    family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
+    try:
+        listener = socket.create_server((options.host, options.port), family=family, backlog=_BACKLOG)
+    except (OSError, TypeError) as error:
+        in_use = isinstance(error, OSError) and error.errno == errno.EADDRINUSE
+        cause = "the port is in use. Choose another --port" if in_use else f"{error}. Check --host and --port"
+        raise InputError(f"Can't listen on {options.host}:{options.port}: {cause}.") from None
+    # asyncio turns off Nagle's delay only on sockets that name their protocol.
+    return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, listener.detach())
+
+
+def announce(listener: socket.socket, options: ServerOptions) -> None:
+    address, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    local = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    url = f"{(options.public_url or local).rstrip('/')}/"
+    log.info("Listening", extra={"dashboard": url, "port": port})
+    if options.always_needs_token and options.tokens.file:
+        log.info("Requests need the token in this file", extra={"file": str(options.tokens.file)})
+
+
+def _allow_open_files(count: int) -> None:
+    """The usual limit is 1,024 on Linux and 256 on macOS, and each subscriber is one."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(count, hard)), hard))

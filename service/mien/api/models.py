@@ -1,0 +1,59 @@
+"""/v1/models."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query, Request, Response
+
+from mien.api.files import FILE_REQUEST, FILE_RESPONSE, download, read_upload
+from mien.backend import ModelDetails, ModelInfo, Models
+from mien.models.trial import check_model_name
+from mien.naming import NAME_PATTERN
+
+MAX_UPLOAD_BYTES = 64 * 2**20
+MAX_UPLOADS = 2  # at once, since each is held in memory until it has passed its trial
+
+Name = Annotated[str, Path(json_schema_extra={"pattern": f"^{NAME_PATTERN}$"}, examples=["default"])]
+
+
+def model_routes(models: Models) -> APIRouter:
+    router = APIRouter(prefix="/v1/models", tags=["models"])
+    uploads = asyncio.Semaphore(MAX_UPLOADS)
+
+    @router.get("")
+    async def list_models() -> Sequence[ModelInfo]:
+        return await models.list()
+
+    @router.get("/{name}")
+    async def describe_model(name: Name) -> ModelDetails:
+        return await models.describe(name)
+
+    @router.put("/{name}", status_code=201, openapi_extra=FILE_REQUEST)
+    async def upload_model(
+        name: Name,
+        request: Request,
+        replace: Annotated[bool, Query(description="Replace a stored model of this name.")] = False,
+    ) -> ModelDetails:
+        """The body is the model file, of at most 64 MB. It is checked and run before it is stored."""
+        check_model_name(name)
+        async with uploads:
+            await models.store(name, await read_upload(request, MAX_UPLOAD_BYTES), replace)
+        return await models.describe(name)
+
+    @router.delete("/{name}", status_code=204)
+    async def delete_model(name: Name) -> None:
+        """The active model and the built-in one can't be deleted."""
+        await models.delete(name)
+
+    @router.get("/{name}/file", response_class=Response, responses=FILE_RESPONSE)
+    async def download_model(name: Name) -> Response:
+        return download(await models.read(name), f"{name}.mien")
+
+    @router.post("/{name}/activate")
+    async def activate_model(name: Name) -> ModelDetails:
+        """Every stream changes between two frames. A failure keeps the old model."""
+        await models.activate(name)
+        return await models.describe(name)
+
+    return router

@@ -1,0 +1,42 @@
+"""/v1/streams: the list, and each stream's neutral baseline."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query, Request, Response
+
+from mien.api.files import FILE_REQUEST, FILE_RESPONSE, download, read_upload
+from mien.backend import Backend, StreamInfo
+
+MAX_BASELINE_BYTES = 2**20
+
+Name = Annotated[str, Path(examples=["demo"])]
+FaceId = Annotated[int | None, Query(ge=0, description="Needed when several faces are in view.")]
+
+
+def stream_routes(backend: Backend) -> APIRouter:
+    router = APIRouter(prefix="/v1/streams", tags=["streams"])
+
+    @router.get("")
+    async def list_streams() -> list[StreamInfo]:
+        return backend.streams()
+
+    @router.get("/{name}/baseline", response_class=Response, responses=FILE_RESPONSE)
+    async def download_baseline(name: Name, face: FaceId = None) -> Response:
+        """A file for `--neutral`, or to load later. It holds measurements, and no picture."""
+        return download(await backend.baseline(name, "download", face, b""), f"{name}.baseline")
+
+    @router.post("/{name}/baseline", status_code=204)
+    async def capture_baseline(name: Name, face: FaceId = None) -> None:
+        """Take the next half second as the face at rest."""
+        await backend.baseline(name, "capture", face, b"")
+
+    @router.put("/{name}/baseline", status_code=204, openapi_extra=FILE_REQUEST)
+    async def load_baseline(name: Name, request: Request, face: FaceId = None) -> None:
+        """The body is a downloaded baseline. With no face in view, it waits for the next one."""
+        await backend.baseline(name, "load", face, await read_upload(request, MAX_BASELINE_BYTES))
+
+    @router.delete("/{name}/baseline", status_code=204)
+    async def forget_baseline(name: Name, face: FaceId = None) -> None:
+        await backend.baseline(name, "forget", face, b"")
+
+    return router

@@ -1,0 +1,151 @@
+"""`mien serve`: stream posteriors over WebSocket."""
+
+import asyncio
+import os
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mien.api.listener import announce, listen
+from mien.api.options import ServerOptions, Tokens
+from mien.cli import server_options as shared
+from mien.logs import configure_logs
+from mien.messages import Message
+from mien.naming import assign_neutrals, name_sources
+from mien.outputs.live import live_outputs
+from mien.pipeline.child import stop_resource_tracker
+from mien.pipeline.pipeline import Pipeline, PipelineOptions
+from mien.pipeline.protocol import AnalysisOptions
+from mien.state import open_state_folder
+from mien_models.vocabulary import Use
+
+
+def serve(
+    context: typer.Context,
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(envvar="MIEN_SOURCES", metavar="[[NAME=]SOURCE]...", help="Default: demo."),
+    ] = None,
+    demo: Annotated[
+        bool, typer.Option(envvar="MIEN_DEMO", help="With no source, play the demo, or else wait for ingest.")
+    ] = True,
+    loop: Annotated[bool, typer.Option("--loop", envvar="MIEN_LOOP", help="Repeat recordings.")] = False,
+    model: Annotated[
+        Path | None, typer.Option(envvar="MIEN_MODEL", help="A model file, else the one last activated.")
+    ] = None,
+    use: Annotated[
+        Use | None, typer.Option(envvar="MIEN_USE", help="Which images to use, else all that a source has.")
+    ] = None,
+    neutral: Annotated[
+        list[str] | None,
+        typer.Option(
+            envvar="MIEN_NEUTRAL",
+            metavar="[NAME=]SOURCE",
+            help="A saved baseline, or a source of the person at rest.",
+        ),
+    ] = None,
+    max_faces: Annotated[
+        int, typer.Option(envvar="MIEN_MAX_FACES", min=1, help="How many faces to follow in a stream.")
+    ] = 4,
+    aus_only: Annotated[
+        bool, typer.Option("--aus-only", envvar="MIEN_AUS_ONLY", help="Publish no emotion labels.")
+    ] = False,
+    lsl: Annotated[
+        bool, typer.Option("--lsl", envvar="MIEN_LSL", help="Publish to Lab Streaming Layer.")
+    ] = False,
+    osc: Annotated[
+        list[str] | None,
+        typer.Option(envvar="MIEN_OSC", metavar="HOST:PORT", help="Send OSC to this address."),
+    ] = None,
+    host: shared.Host = shared.DEFAULT_HOST,
+    port: shared.Port = shared.DEFAULT_PORT,
+    public_url: shared.PublicUrl = None,
+    allow_origin: shared.AllowOrigin = None,
+    allow_host: shared.AllowHost = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(
+            envvar="MIEN_WORKERS",
+            min=1,
+            rich_help_panel="Limits",
+            help="Analysis processes, else one per core.",
+        ),
+    ] = None,
+    max_streams: Annotated[
+        int,
+        typer.Option(envvar="MIEN_MAX_STREAMS", min=1, rich_help_panel="Limits", help="With ingested ones."),
+    ] = 32,
+    max_subscribers: shared.MaxSubscribers = shared.DEFAULT_MAX_SUBSCRIBERS,
+    stuck_after_s: shared.StuckAfter = shared.DEFAULT_STUCK_AFTER_S,
+    send_buffer_kb: shared.SendBuffer = shared.DEFAULT_SEND_BUFFER_KB,
+    state_dir: shared.StateDir = None,
+    log_format: shared.LogFormatOption = "text",
+    log_level: shared.LogLevelOption = "info",
+) -> None:
+    """Stream expression and action unit posteriors over WebSocket, with a dashboard.
+
+    MIEN_TOKEN grants everything, and MIEN_READ_TOKEN only events and the stream list.
+    """
+    configure_logs(log_format, log_level)
+    shared.warn_of_unknown_variables(context)
+    named = name_sources(shared.quoted_list(context, "sources", sources) or (["demo"] if demo else []))
+    pipeline_options = PipelineOptions(
+        sources=named,
+        neutrals=assign_neutrals(shared.quoted_list(context, "neutral", neutral), named),
+        loop=loop,
+        analysis=AnalysisOptions(use, max_faces, aus_only),
+        model=model,
+        workers=workers or _cores(),
+        max_streams=max_streams,
+    )
+    state_dir = open_state_folder(state_dir)
+    options = ServerOptions(
+        host=host,
+        port=port,
+        tokens=Tokens.load(state_dir),
+        public_url=public_url,
+        allowed_origins=tuple(allow_origin or ()),
+        allowed_hosts=tuple(allow_host or ()),
+        max_subscribers=max_subscribers,
+        stuck_after_s=stuck_after_s,
+        send_buffer_kb=send_buffer_kb,
+    )
+    try:
+        with listen(options) as listener, live_outputs(lsl, osc or ()) as publish:
+            asyncio.run(_run(pipeline_options, state_dir, options, listener, publish))
+    finally:
+        stop_resource_tracker()
+
+
+async def _run(
+    pipeline_options: PipelineOptions,
+    state_dir: Path,
+    options: ServerOptions,
+    listener: socket.socket,
+    publish: Callable[[Message], None],
+) -> None:
+    stop = shared.stop_signal()
+    pipeline = Pipeline(pipeline_options, state_dir)
+    pipeline.listeners.append(publish)
+    # The web server starts after the pipeline, and stops after it.
+    async with AsyncExitStack() as web, pipeline.running() as failure:
+        await asyncio.sleep(0)  # the child processes start, and load their libraries while we load ours
+        from mien.api.app import create_app
+        from mien.api.ingest import ingest_routes
+        from mien.api.server import serving
+
+        app = create_app(pipeline, options)
+        app.include_router(ingest_routes(pipeline))
+        await web.enter_async_context(serving(app, listener, options))
+        announce(listener, options)
+        for outcome in (await asyncio.wait([stop, failure], return_when=asyncio.FIRST_COMPLETED))[0]:
+            outcome.result()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -1,0 +1,1 @@
+"""From one stream to its many subscribers."""

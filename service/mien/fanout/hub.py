@@ -1,0 +1,101 @@
+"""One stream's subscribers. Each message is encoded once for every shape that someone asked for."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from mien.fanout.subscription import Interest, Subscription, Watcher
+from mien.messages import (
+    PROTOCOL_VERSION,
+    EpisodeMessage,
+    FrameMessage,
+    HelloMessage,
+    StatusMessage,
+    encode,
+    select_fields,
+)
+from mien.refusal import Refusal
+
+StreamMessage = FrameMessage | StatusMessage | EpisodeMessage
+
+
+class Hub:
+    """Nothing here waits, so no reader can hold up another. Use it from the event loop only."""
+
+    def __init__(self, status: StatusMessage) -> None:
+        self.status = status
+        self.on_watch: Callable[[bool], None] = lambda watched: None
+        self._episodes: dict[str, EpisodeMessage] = {}
+        self._subscriptions: set[Subscription] = set()
+        self._watchers: set[Watcher] = set()
+
+    @property
+    def subscribers(self) -> int:
+        return len(self._subscriptions)
+
+    @property
+    def watched(self) -> bool:
+        return bool(self._watchers)
+
+    def hello(self) -> HelloMessage:
+        episodes = list(self._episodes.values())
+        return {**self.status, "type": "hello", "protocol": PROTOCOL_VERSION, "episodes": episodes}
+
+    @contextmanager
+    def subscribe(self, interest: Interest) -> Iterator[Subscription]:
+        subscription = Subscription(self.status["stream"], interest)
+        subscription.add_notice(encode(self.hello()).decode())
+        self._subscriptions.add(subscription)
+        try:
+            yield subscription
+        finally:
+            self._subscriptions.remove(subscription)
+
+    @contextmanager
+    def watch(self) -> Iterator[Watcher]:
+        watcher = Watcher()
+        self._watchers.add(watcher)
+        try:
+            if len(self._watchers) == 1:
+                self.on_watch(True)
+            yield watcher
+        finally:
+            self._watchers.remove(watcher)
+            if not self._watchers:
+                self.on_watch(False)
+
+    def publish(self, message: StreamMessage) -> None:
+        if message["type"] == "frame":
+            self._publish_frame(message)
+            return
+        if message["type"] == "status":
+            self.status = message
+        elif message["event"] == "start":
+            self._episodes[message["id"]] = message
+        else:
+            self._episodes.pop(message["id"], None)
+        text = encode(message).decode()
+        for subscription in self._subscriptions:
+            if message["type"] in subscription.interest.types:
+                subscription.add_notice(text)
+
+    def publish_preview(self, picture: bytes) -> None:
+        for watcher in self._watchers:
+            watcher.show(picture)
+
+    def close(self, reason: str, status: int = 410) -> None:
+        """Readers get what is still queued for them, and then this reason."""
+        for reader in (*self._subscriptions, *self._watchers):
+            reader.close(Refusal(status, reason))
+
+    def _publish_frame(self, message: FrameMessage) -> None:
+        now_s = time.monotonic()
+        texts: dict[frozenset[str] | None, str] = {}
+        for subscription in self._subscriptions:
+            if subscription.wants_frame(now_s):
+                fields = subscription.interest.fields
+                if fields not in texts:
+                    texts[fields] = encode(
+                        message if fields is None else select_fields(message, fields)
+                    ).decode()
+                subscription.add_frame(texts[fields])

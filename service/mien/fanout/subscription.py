@@ -1,0 +1,105 @@
+"""The bounded queues between a stream and each of its readers."""
+
+import asyncio
+import itertools
+from collections import deque
+from dataclasses import dataclass
+
+from mien import metrics
+from mien.fanout.rate_limit import RateLimit
+from mien.messages import encode
+from mien.refusal import Refusal
+
+MAX_QUEUED_FRAMES = 64
+MAX_QUEUED_NOTICES = 1024
+TYPES = frozenset(("hello", "frame", "status", "episode", "dropped", "error"))
+
+
+@dataclass(frozen=True, slots=True)
+class Interest:
+    """What a subscriber asked for."""
+
+    types: frozenset[str] = TYPES
+    fields: frozenset[str] | None = None
+    max_fps: float | None = None
+
+
+class Reader:
+    """Something that waits for a stream, and learns of its end only once it has read everything."""
+
+    def __init__(self) -> None:
+        self._changed = asyncio.Event()
+        self._ending: Refusal | None = None
+
+    def close(self, ending: Refusal) -> None:
+        self._ending = self._ending or ending
+        self._changed.set()
+
+    async def _wait(self) -> None:
+        if self._ending:
+            raise Refusal(self._ending.status, self._ending.reason)
+        self._changed.clear()
+        await self._changed.wait()
+
+
+class Subscription(Reader):
+    """Messages in order. When it is full the oldest frame goes, and never a notice (any other message)."""
+
+    def __init__(self, stream: str, interest: Interest) -> None:
+        super().__init__()
+        self.interest = interest
+        self._stream = stream
+        self._rate_limit = RateLimit(interest.max_fps) if interest.max_fps else None
+        self._order = itertools.count()
+        self._frames: deque[tuple[int, str]] = deque(maxlen=MAX_QUEUED_FRAMES)
+        self._notices: deque[tuple[int, str]] = deque()
+        self._dropped = 0
+
+    def wants_frame(self, now_s: float) -> bool:
+        return "frame" in self.interest.types and (not self._rate_limit or self._rate_limit.admits(now_s))
+
+    def add_frame(self, text: str) -> None:
+        if self._ending:
+            return
+        if len(self._frames) == MAX_QUEUED_FRAMES:
+            self._dropped += 1
+            metrics.SUBSCRIBER_DROPS.inc()
+        self._frames.append((next(self._order), text))
+        self._changed.set()
+
+    def add_notice(self, text: str) -> None:
+        if len(self._notices) == MAX_QUEUED_NOTICES:
+            self.close(
+                Refusal(408, f"Too slow: {MAX_QUEUED_NOTICES} status and episode messages went unread.")
+            )
+        if not self._ending:
+            self._notices.append((next(self._order), text))
+            self._changed.set()
+
+    async def next(self) -> str:
+        while not (self._frames or self._notices):
+            await self._wait()
+        if self._notices and not (self._frames and self._frames[0] < self._notices[0]):
+            return self._notices.popleft()[1]
+        if self._dropped:
+            count, self._dropped = self._dropped, 0
+            return encode({"type": "dropped", "stream": self._stream, "count": count}).decode()
+        return self._frames.popleft()[1]
+
+
+class Watcher(Reader):
+    """Holds only the newest preview."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._picture: bytes | None = None
+
+    def show(self, picture: bytes) -> None:
+        self._picture = picture
+        self._changed.set()
+
+    async def next(self) -> bytes:
+        while self._picture is None:
+            await self._wait()
+        picture, self._picture = self._picture, None
+        return picture

@@ -1,0 +1,87 @@
+"""Where each named model's file is, and which one was last activated."""
+
+import itertools
+import re
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from mien.naming import MAX_NAME_LENGTH, NAME_PATTERN
+from mien.pipeline.protocol import ModelFile
+from mien.state import open_folder, write_atomically
+from mien_models.card import DEFAULT_MODEL_PATH, read_summary
+from mien_sensors.errors import InputError
+
+DEFAULT = "default"
+SUFFIX = ".mien"
+
+
+class _Choice(BaseModel):
+    version: Literal[1]
+    active: str = Field(pattern=f"^{NAME_PATTERN}$")
+
+
+class Catalogue:
+    def __init__(self, state_dir: Path, given: Path | None) -> None:
+        """`given` is the file of `--model`. It is active for this run, and isn't copied or remembered."""
+        self.folder = open_folder(state_dir / "models")
+        self.fixed = {DEFAULT: DEFAULT_MODEL_PATH}
+        self._choice_path = state_dir / "active-model.json"
+        self._given = None
+        if given:
+            self._given = self._name_for(given)
+            if self.paths().get(self._given) is None:
+                self.fixed[self._given] = given
+
+    def paths(self) -> dict[str, Path]:
+        stored = {path.stem: path for path in sorted(self.folder.glob(f"*{SUFFIX}"))}
+        named = {name: path for name, path in stored.items() if re.fullmatch(NAME_PATTERN, name)}
+        return self.fixed | named | self.fixed
+
+    def path_for(self, name: str) -> Path:
+        return self.folder / f"{name}{SUFFIX}"
+
+    def first_model(self) -> ModelFile:
+        if self._given:
+            return model_file(self._given, self.paths()[self._given])
+        if (name := self.remembered()) == DEFAULT:
+            return model_file(DEFAULT, DEFAULT_MODEL_PATH)
+        try:
+            return model_file(name, self.path_for(name))
+        except InputError as error:
+            raise InputError(f"{str(error).rstrip('.')}. {self._remedy()}") from None
+
+    def remembered(self) -> str:
+        try:
+            return _Choice.model_validate_json(self._choice_path.read_bytes()).active
+        except FileNotFoundError:
+            return DEFAULT
+        except (OSError, ValidationError):
+            raise InputError(
+                f"{self._choice_path} is damaged, or from a later Mien. {self._remedy()}"
+            ) from None
+
+    def remember(self, name: str) -> None:
+        """The file of `--model` may be gone by the next run, so that run starts on the built-in model."""
+        choice = _Choice(version=1, active=DEFAULT if name in self.fixed else name)
+        write_atomically(self._choice_path, choice.model_dump_json().encode())
+
+    def _remedy(self) -> str:
+        return f"Delete {self._choice_path} to start on the built-in model."
+
+    def _name_for(self, given: Path) -> str:
+        stem = re.sub(r"[^a-z0-9_-]+", "-", given.stem.lower())[: MAX_NAME_LENGTH - 4] or "model"
+        taken = {name for name, path in self.paths().items() if path.resolve() != given.resolve()}
+        names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+        return next(name for name in names if name not in taken)
+
+
+def model_file(name: str, path: Path) -> ModelFile:
+    summary = read_summary(path)
+    if summary.profile != "live":
+        raise InputError(
+            f"{path} has the paper profile, which classifies whole sequences and can't follow a stream. "
+            "Score it with `mien evaluate`, or train one with the live profile."
+        )
+    return ModelFile(name, path, summary.classes, summary.aus)

@@ -1,0 +1,38 @@
+"""The checks that an uploaded model passes before anything is stored."""
+
+import asyncio
+import re
+
+from mien.naming import check_name
+from mien.pipeline.child import ChildGone, call_in_child
+from mien.refusal import Refusal
+from mien_models.card import MODEL_VERSION, ModelSummary
+from mien_models.storage import Format
+from mien_sensors.errors import InputError
+
+TRIAL_WITHIN_S = 180.0  # time enough to compile the kernels first
+_WINDOWS_DEVICES = r"con|prn|aux|nul|com\d|lpt\d"
+
+
+def check_model_name(name: str) -> None:
+    try:
+        check_name(name, "model")
+    except InputError as error:
+        raise Refusal(422, str(error)) from None
+    if re.fullmatch(_WINDOWS_DEVICES, name):
+        raise Refusal(422, f"{name!r} can't name a model, because Windows takes it for a device.")
+
+
+async def try_model(data: bytes, name: str) -> ModelSummary:
+    """Load the model and run it on real frames, in a process of its own. Raises `Refusal`."""
+    try:
+        # What isn't a model at all is refused without the cost of a process.
+        summary = await asyncio.to_thread(
+            Format("model", MODEL_VERSION, ModelSummary).from_header, data, name
+        )
+        await call_in_child("mien.pipeline.jobs:run_model", data, name, timeout_s=TRIAL_WITHIN_S)
+    except InputError as error:
+        raise Refusal(422, str(error)) from None
+    except ChildGone as error:
+        raise Refusal(422, f"The trial run of {name} {error}.") from None
+    return summary

@@ -1,0 +1,1 @@
+"""From sources to messages: capture processes, rings, analysis workers and their supervision."""

@@ -1,0 +1,18 @@
+"""Heavy work that runs in a short-lived process, where it can't stall a stream."""
+
+from mien.neutral import load_neutral
+from mien_models.analyzer import warm_up
+from mien_models.faces.baseline import baseline_to_bytes
+from mien_models.model import model_from_bytes
+from mien_models.threads import use_one_core
+from mien_models.vocabulary import Use
+
+
+def run_model(data: bytes, name: str) -> None:
+    use_one_core()
+    warm_up(model_from_bytes(data, name))
+
+
+def make_baseline(neutral: str, use: Use | None) -> bytes:
+    use_one_core()
+    return baseline_to_bytes(load_neutral(neutral, use))

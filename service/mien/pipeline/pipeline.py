@@ -1,0 +1,149 @@
+"""The streams of this machine, as a backend for the API."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from mien.backend import BaselineAction, Role, StreamInfo
+from mien.fanout.hub import Hub
+from mien.models.catalogue import Catalogue
+from mien.models.store import ModelStore
+from mien.pipeline.child import ChildGone, call_in_child
+from mien.pipeline.pool import Pool
+from mien.pipeline.protocol import AnalysisOptions, ChangeBaseline
+from mien.pipeline.stream import Listener, Stream
+from mien.pipeline.supervisor import Supervisor
+from mien.pipeline.worker import Worker
+from mien.refusal import Refusal
+from mien.tasks import Tasks
+from mien_sensors.errors import InputError
+from mien_sensors.spec import SourceSpec
+
+INGEST = "ingest"
+BASELINE_WITHIN_S = 10.0
+
+
+@dataclass(frozen=True)
+class PipelineOptions:
+    sources: Mapping[str, SourceSpec]
+    neutrals: Mapping[str, str]
+    loop: bool
+    analysis: AnalysisOptions
+    model: Path | None
+    workers: int
+    max_streams: int
+
+
+class Pipeline:
+    role: Role = "server"
+
+    def __init__(self, options: PipelineOptions, state_dir: Path) -> None:
+        if len(options.sources) > options.max_streams:
+            raise InputError(
+                f"There are {len(options.sources)} sources, and the limit is {options.max_streams}. "
+                "Raise --max-streams."
+            )
+        self.listeners: list[Listener] = []  # each hears every message of every stream, on the event loop
+        self.aus_only = options.analysis.aus_only
+        self._options = options
+        self._tasks = Tasks()
+        self._streams: dict[str, tuple[Stream, Worker]] = {}
+        catalogue = Catalogue(state_dir, options.model)
+        self._pool = Pool(catalogue.first_model(), options.workers, self._tasks.start)
+        self.models = ModelStore(catalogue, self._pool)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[asyncio.Future[None]]:
+        """Yields a future that fails if the pipeline can't go on, as when a source proves unusable."""
+        self._pool.start_for(len(self._options.sources))
+        for name, spec in self._options.sources.items():
+            worker = self._pool.least_busy()
+            self._tasks.start(self._play(self._add(name, spec.kind, spec.description, worker), worker, spec))
+        try:
+            yield self._tasks.failure
+        finally:
+            await self._tasks.cancel()
+            for stream, _ in list(self._streams.values()):
+                self._remove(stream, "The server is stopping.", 503)
+
+    @contextmanager
+    def pushed_stream(self, name: str) -> Iterator[tuple[Stream, Worker]]:
+        if name in self._options.sources:
+            raise Refusal(409, f"{name} is a source of this server. Push to another name.")
+        if name in self._streams:
+            raise Refusal(409, f"{name} already has a producer. Push to another name.")
+        if len(self._streams) >= self._options.max_streams:
+            raise Refusal(
+                429, f"The server has its limit of {self._options.max_streams} streams (--max-streams)."
+            )
+        worker = self._pool.with_room()
+        stream = self._add(name, INGEST, INGEST, worker)
+        try:
+            yield stream, worker
+        finally:
+            if name in self._streams:
+                self._remove(stream, "The producer has left.", 410)
+
+    def hub(self, name: str) -> Hub:
+        return self._find(name)[0].hub
+
+    def streams(self) -> list[StreamInfo]:
+        return [stream.info() for stream, _ in self._streams.values()]
+
+    def problems(self) -> list[str]:
+        problems = [] if self._pool.warm else ["The model is warming up."]
+        for stream, _ in self._streams.values():
+            if stream.kind != INGEST and stream.state not in ("running", "ended"):
+                problems.append(f"The stream {stream.name} is {stream.state}.")
+        return problems
+
+    async def baseline(self, name: str, action: BaselineAction, face: int | None, data: bytes) -> bytes:
+        stream, worker = self._find(name)
+        if action == "capture" and stream.state != "running":
+            raise Refusal(409, f"The stream is {stream.state}, so there is no face to capture.")
+        try:
+            async with asyncio.timeout(BASELINE_WITHIN_S):
+                result = await worker.call(ChangeBaseline(name, action, face, data))
+        except TimeoutError:
+            raise Refusal(409, "The stream's frames have stopped. Try again when it is running.") from None
+        if action != "download":
+            # A new worker can't tell which of several faces a baseline was for.
+            stream.baseline = (data or result or None) if face is None else None
+        return result
+
+    async def _play(self, stream: Stream, worker: Worker, spec: SourceSpec) -> None:
+        # First, because the neutral source may be this very camera.
+        if neutral := self._options.neutrals.get(stream.name):
+            await self._load_neutral(stream, worker, neutral)
+        # A network camera may come later, and one missing camera is no reason to leave the others unwatched.
+        essential = not spec.live or (spec.kind != "rtsp" and len(self._options.sources) == 1)
+        await Supervisor(stream, worker, spec, self._options.loop, essential).run()
+
+    async def _load_neutral(self, stream: Stream, worker: Worker, neutral: str) -> None:
+        job = "mien.pipeline.jobs:make_baseline"
+        try:
+            stream.baseline = await call_in_child(job, neutral, stream.options.use)
+        except ChildGone as error:
+            raise InputError(f"Reading --neutral for {stream.name} {error}. Try another recording.") from None
+        worker.send(stream.opening())
+
+    def _add(self, name: str, kind: str, source: str, worker: Worker) -> Stream:
+        options = self._options.analysis
+        stream = Stream(
+            name, kind=kind, source=source, options=options, model=worker.model, listeners=self.listeners
+        )
+        self._streams[name] = stream, worker
+        worker.add(stream)
+        return stream
+
+    def _remove(self, stream: Stream, reason: str, status: int) -> None:
+        _, worker = self._streams.pop(stream.name)
+        worker.remove(stream)
+        stream.close(reason, status)
+
+    def _find(self, name: str) -> tuple[Stream, Worker]:
+        if name not in self._streams:
+            raise Refusal(404, f"There is no stream named {name[:64]!r}. GET /v1/streams lists them.")
+        return self._streams[name]

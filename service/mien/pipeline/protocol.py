@@ -1,0 +1,140 @@
+"""What the server says to its child processes, and what they answer."""
+
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from mien.backend import BaselineAction
+from mien.messages import FrameMessage
+from mien.refusal import Refusal
+from mien_models.vocabulary import Use
+from mien_sensors.source import SourceInfo
+
+
+@dataclass(frozen=True, slots=True)
+class ModelFile:
+    name: str
+    path: Path
+    classes: tuple[str, ...]
+    aus: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class AnalysisOptions:
+    use: Use | None
+    max_faces: int
+    aus_only: bool
+
+
+# From a capture process.
+
+
+@dataclass(frozen=True, slots=True)
+class Opened:
+    info: SourceInfo
+
+
+@dataclass(frozen=True, slots=True)
+class Capturing:
+    pause_s: float  # until a recording's next frame is due
+
+
+class Reopening:
+    """A looped recording starts again."""
+
+
+class Ended:
+    """The worker has taken a recording's last frame."""
+
+
+# To a worker.
+
+
+@dataclass(frozen=True, slots=True)
+class Open:
+    stream: str
+    options: AnalysisOptions
+    baseline: bytes | None
+
+
+@dataclass(frozen=True, slots=True)
+class Feed:
+    """Read the ring behind this doorbell, as a new run. None stops reading."""
+
+    stream: str
+    doorbell: Connection | None
+    source: SourceInfo | None = None  # refused if it lacks the images that are asked for
+
+
+class Flush:
+    """Does nothing, so its reply shows that every frame written before it has been analysed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Watch:
+    stream: str
+    watched: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Close:
+    stream: str
+
+
+@dataclass(frozen=True, slots=True)
+class ChangeBaseline:
+    stream: str
+    action: BaselineAction
+    face: int | None
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Prepare:
+    """Load a model beside the running one."""
+
+    model: ModelFile
+
+
+@dataclass(frozen=True, slots=True)
+class Swap:
+    model: ModelFile
+
+
+Command = Open | Feed | Flush | Watch | Close | ChangeBaseline | Prepare | Swap
+
+
+# From a worker.
+
+
+class Alive:
+    """First sent once the kernels are compiled."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    call: int
+    outcome: bytes | Refusal
+
+
+@dataclass(frozen=True, slots=True)
+class Swapped:
+    model: ModelFile
+
+
+@dataclass(frozen=True, slots=True)
+class Analysed:
+    """Times are those of time.perf_counter()."""
+
+    message: FrameMessage
+    reopened: bool  # the source's own clock may have started again
+    skipped: int
+    arrived_s: float
+    started_s: float
+    finished_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    stream: str
+    picture: bytes

@@ -1,0 +1,178 @@
+"""A stream as the server sees it: its state, its counters, and the messages that it publishes."""
+
+import logging
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+
+from mien import metrics
+from mien.backend import StreamInfo
+from mien.episodes import EpisodeTracker
+from mien.fanout.hub import Hub, StreamMessage
+from mien.fanout.rate_limit import RateLimit
+from mien.messages import FrameMessage, StatusMessage, StreamState, valid_text
+from mien.pipeline.protocol import Analysed, AnalysisOptions, ModelFile, Open
+
+RATE_WINDOW_S = 2.0
+_MIN_REOPENING_GAP_S = 0.001
+
+Listener = Callable[[StreamMessage], None]
+log = logging.getLogger(__name__)
+
+
+class Stream:
+    def __init__(
+        self,
+        name: str,
+        *,
+        kind: str,
+        source: str,
+        options: AnalysisOptions,
+        model: ModelFile,
+        listeners: Sequence[Listener],
+    ) -> None:
+        self.name = name
+        self.kind = kind
+        self.options = options
+        self.baseline: bytes | None = None  # what the user gave, kept for when a worker is replaced
+        self.restarts = 0
+        self.frames = 0
+        self.last_frame_s = -math.inf
+        self.on_frame: Callable[[FrameMessage], None] = lambda message: None
+        self._listeners = listeners
+        self._status: StatusMessage = {
+            "type": "status",
+            "stream": name,
+            "state": "starting",
+            "detail": None,
+            "source": valid_text(source),
+            "simulated": kind == "demo",
+            "model": model.name,
+            "classes": [] if options.aus_only else list(model.classes),
+            "aus": list(model.aus),
+            "sequence": None,
+            "label": None,
+        }
+        self.hub = Hub(self._status)
+        self._episodes = EpisodeTracker()
+        self._dropped = self._errors = 0
+        self._error_logs = RateLimit(0.2)
+        self._recent: deque[tuple[float, int, float]] = deque()  # when, frames of the source, latency in ms
+        self._previous: Analysed | None = None
+        self._time_offset_s = 0.0
+        self._stages = [metrics.STAGE_SECONDS.labels(name, stage) for stage in metrics.STAGES]
+        self._publish([self._status])
+
+    @property
+    def state(self) -> StreamState:
+        return self._status["state"]
+
+    def opening(self) -> Open:
+        return Open(self.name, self.options, self.baseline)
+
+    def set_state(self, state: StreamState, detail: str | None = None) -> None:
+        detail = detail and valid_text(detail)
+        if (state, detail) == (self.state, self._status["detail"]):
+            return
+        level = logging.WARNING if state in ("stalled", "lost") else logging.INFO
+        log.log(level, f"Stream {state}", extra={"stream": self.name, "detail": detail})
+        if state in ("lost", "ended"):
+            self._publish(self._episodes.close("source_lost"))
+        self._announce({**self._status, "state": state, "detail": detail})
+
+    def set_model(self, model: ModelFile) -> None:
+        self._publish(self._episodes.close("model_changed"))
+        classes = [] if self.options.aus_only else list(model.classes)
+        self._announce({**self._status, "model": model.name, "classes": classes, "aus": list(model.aus)})
+
+    def receive(self, result: Analysed) -> None:
+        message = result.message
+        self._keep_time_rising(result)
+        self._describe(message)
+        self.last_frame_s = now_s = time.perf_counter()
+        message["latency_ms"] = round(1000 * (now_s - result.arrived_s), 2)
+        self._publish([message, *self._episodes.update(message)])
+        self._count(result)
+        self.on_frame(message)
+
+    def close(self, reason: str, status: int = 410) -> None:
+        self.set_state("ended", reason)
+        self.hub.close(reason, status)
+        for stage in metrics.STAGES:
+            metrics.STAGE_SECONDS.remove(self.name, stage)
+
+    def info(self) -> StreamInfo:
+        self._forget_before(time.perf_counter() - RATE_WINDOW_S)
+        recent = self._recent
+        return StreamInfo(
+            name=self.name,
+            state=self.state,
+            detail=self._status["detail"],
+            source=self._status["source"],
+            kind=self.kind,
+            simulated=self._status["simulated"],
+            model=self._status["model"],
+            fps=len(recent) / RATE_WINDOW_S,
+            source_fps=sum(count for _, count, _ in recent) / RATE_WINDOW_S,
+            latency_ms=round(sum(latency for _, _, latency in recent) / len(recent), 2) if recent else None,
+            frames=self.frames,
+            dropped=self._dropped,
+            errors=self._errors,
+            restarts=self.restarts,
+            subscribers=self.hub.subscribers,
+        )
+
+    def _keep_time_rising(self, result: Analysed) -> None:
+        """The analysis sees the source's own times, so every lap gives the numbers that `analyze` gives."""
+        message = result.message
+        if result.reopened and self._previous:
+            gap_s = max(result.arrived_s - self._previous.arrived_s, _MIN_REOPENING_GAP_S)
+            self._time_offset_s = self._previous.message["time"] + gap_s - message["time"]
+        message["time"] = round(message["time"] + self._time_offset_s, 6)
+        self._previous = result
+
+    def _describe(self, message: FrameMessage) -> None:
+        """A status goes out before the first frame that it describes."""
+        status = self._status.copy()
+        if message["faces"] is not None:
+            status["simulated"] = message["simulated"]
+            status["sequence"], status["label"] = message.get("sequence"), message.get("label")
+        changed, self._status = status != self._status, status
+        if self.state != "running":
+            self.set_state("running")
+        elif changed:
+            self._announce(status)
+
+    def _count(self, result: Analysed) -> None:
+        now_s = time.perf_counter()
+        self.frames += 1
+        self._dropped += result.skipped
+        self._recent.append((now_s, 1 + result.skipped, result.message["latency_ms"]))
+        self._forget_before(now_s - RATE_WINDOW_S)
+        durations_s = (
+            result.started_s - result.arrived_s,
+            result.finished_s - result.started_s,
+            now_s - result.finished_s,
+            now_s - result.arrived_s,
+        )
+        for stage, duration_s in zip(self._stages, durations_s, strict=True):
+            stage.observe(duration_s)
+        if error := result.message.get("error"):
+            self._errors += 1
+            if self._error_logs.admits(now_s):
+                log.warning("Bad frame", extra={"stream": self.name, "error": error, "so_far": self._errors})
+
+    def _forget_before(self, start_s: float) -> None:
+        while self._recent and self._recent[0][0] < start_s:
+            self._recent.popleft()
+
+    def _announce(self, status: StatusMessage) -> None:
+        self._status = status
+        self._publish([status])
+
+    def _publish(self, messages: Iterable[StreamMessage]) -> None:
+        for message in messages:
+            self.hub.publish(message)
+            for listener in self._listeners:
+                listener(message)

@@ -1,0 +1,131 @@
+"""Keeps a configured source running: reports a stall or a crash, and reopens it with back-off."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+
+from mien.pipeline.child import Child, ChildGone, pauses
+from mien.pipeline.protocol import Capturing, Ended, Feed, Opened, Reopening
+from mien.pipeline.stream import Stream
+from mien.pipeline.worker import Worker
+from mien.refusal import Refusal
+from mien_sensors.errors import InputError
+from mien_sensors.source import SourceInfo
+from mien_sensors.spec import STALL_S, SourceSpec
+
+STALLED_AFTER_S = 2.0
+# An adapter reports a silent camera by itself. Only one that fails to do so is killed.
+KILL_MARGIN_S = 3.0
+OPEN_WITHIN_S = 60.0
+HEALTHY_AFTER_S = 10.0
+_CHECK_EVERY_S = 0.1
+
+log = logging.getLogger(__name__)
+
+
+class Supervisor:
+    def __init__(self, stream: Stream, worker: Worker, spec: SourceSpec, loop: bool, essential: bool) -> None:
+        """An `essential` source that fails before its first frame is a mistake, and stops the server."""
+        self._stream = stream
+        self._worker = worker
+        self._spec = spec
+        self._loop = loop or spec.kind == "demo"
+        self._essential = essential
+
+    async def run(self) -> None:
+        stream = self._stream
+        retries = pauses()
+        while True:
+            started_s = time.perf_counter()
+            try:
+                await self._capture()
+            except InputError as error:
+                if self._essential and not stream.frames:
+                    raise
+                # Opening it again would only repeat what has been played.
+                final = not (self._spec.live or self._loop)
+                stream.set_state("ended" if final else "lost", str(error))
+            except ChildGone as error:
+                stream.set_state("lost", f"The {error}.")
+            else:
+                stream.set_state("ended")
+            if stream.state == "ended":
+                return
+            if stream.last_frame_s - started_s > HEALTHY_AFTER_S:
+                retries = pauses()
+            await asyncio.sleep(next(retries))
+            stream.restarts += 1
+
+    async def _capture(self) -> None:
+        doorbell, button = Pipe(duplex=False)
+        with doorbell:
+            with button:
+                child = Child("mien.pipeline.capture:capture", self._spec, self._loop, button)
+            try:
+                async with child:
+                    log.debug("Capture started", extra={"stream": self._stream.name, "pid": child.pid})
+                    await self._follow(child, doorbell)
+            except (InputError, ChildGone):
+                await self._drain()
+                raise
+        await self._drain()
+
+    async def _follow(self, child: Child, doorbell: Connection) -> None:
+        stream, worker = self._stream, self._worker
+        silence_s = STALL_S.get(self._spec.kind, STALLED_AFTER_S) + KILL_MARGIN_S
+        kill_at_s = time.perf_counter() + OPEN_WITHIN_S
+        resumes_s = 0.0
+        info = fed_to = None
+        while True:
+            try:
+                event = await child.receive(_CHECK_EVERY_S)
+            except ChildGone as error:
+                raise ChildGone(f"capture process {error}") from None
+            now_s = time.perf_counter()
+            match event:
+                case Opened():
+                    info = event.info
+                    self._opened(info, child)
+                case Capturing():
+                    kill_at_s = now_s + event.pause_s + silence_s
+                    if event.pause_s > _CHECK_EVERY_S:
+                        resumes_s = now_s + event.pause_s
+                case Reopening():
+                    kill_at_s = now_s + OPEN_WITHIN_S
+                case Ended():
+                    return
+            if info and fed_to is None and worker.warm.is_set():
+                fed_to = worker.starts
+                await self._feed(Feed(stream.name, doorbell, info))
+                child.send("play")
+            if fed_to is not None and not (worker.warm.is_set() and worker.starts == fed_to):
+                raise _worker_stopped()
+            if now_s > kill_at_s:
+                raise ChildGone("capture process stopped delivering frames")
+            if stream.state == "running" and now_s - max(stream.last_frame_s, resumes_s) > STALLED_AFTER_S:
+                stream.set_state("stalled", f"No frame for {STALLED_AFTER_S:g} s.")
+
+    async def _feed(self, feed: Feed) -> None:
+        try:
+            await self._worker.call(feed)
+        except Refusal as refusal:
+            raise (InputError(refusal.reason) if refusal.status == 422 else _worker_stopped()) from None
+
+    def _opened(self, info: SourceInfo, child: Child) -> None:
+        fields = {"stream": self._stream.name, "source": info.description, "fps": info.fps, "pid": child.pid}
+        log.info("Source opened", extra=fields)
+        for note in info.notes:
+            log.warning("About the source", extra={"stream": self._stream.name, "note": note})
+
+    async def _drain(self) -> None:
+        """Let the frame that is being analysed go out before the state changes."""
+        with suppress(Refusal, TimeoutError):
+            async with asyncio.timeout(STALLED_AFTER_S):
+                await self._worker.call(Feed(self._stream.name, None))
+
+
+def _worker_stopped() -> ChildGone:
+    return ChildGone("analysis worker stopped")

@@ -1,0 +1,151 @@
+"""The server's side of a worker process, which it replaces after a crash or a hang."""
+
+import asyncio
+import itertools
+import logging
+import time
+from functools import partial
+
+from mien import metrics
+from mien.pipeline.child import Child, ChildGone, pauses
+from mien.pipeline.protocol import (
+    Analysed,
+    Close,
+    Command,
+    ModelFile,
+    Preview,
+    Reply,
+    Swap,
+    Swapped,
+    Watch,
+)
+from mien.pipeline.stream import Stream
+from mien.refusal import Refusal
+from mien_sensors.errors import InputError
+
+SLOW_START_S = 3.0
+START_WITHIN_S = 900.0
+HUNG_AFTER_S = 20.0
+HEALTHY_AFTER_S = 60.0
+COMPILING = "Compiling kernels. The first run takes up to a minute, and later ones a few seconds."
+
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    def __init__(self, model: ModelFile) -> None:
+        self.streams: dict[str, Stream] = {}
+        self.warm = asyncio.Event()
+        self.starts = 0  # how many processes have become warm: a feed belongs to one of them
+        self.model = model
+        self._child: Child | None = None
+        self._call_ids = itertools.count()
+        self._calls: dict[int, asyncio.Future[bytes | Refusal]] = {}
+
+    def add(self, stream: Stream) -> None:
+        self.streams[stream.name] = stream
+        stream.hub.on_watch = partial(self._watch, stream)
+        self.send(stream.opening())
+
+    def remove(self, stream: Stream) -> None:
+        del self.streams[stream.name]
+        self.send(Close(stream.name))
+
+    def send(self, command: Command) -> None:
+        """Without a warm process this does nothing: the next one is told of every stream as it then is."""
+        if self._child:
+            self._child.send((next(self._call_ids), command))
+
+    async def call(self, command: Command) -> bytes:
+        """The answer comes after the messages of all earlier frames."""
+        if not self._child:
+            raise Refusal(503, "The analysis is starting. Try again when /readyz answers 200.")
+        call = next(self._call_ids)
+        self._calls[call] = asyncio.get_running_loop().create_future()
+        try:
+            self._child.send((call, command))
+            outcome = await self._calls[call]
+        finally:
+            del self._calls[call]
+        if isinstance(outcome, Refusal):
+            raise outcome
+        return outcome
+
+    async def swap(self, model: ModelFile) -> None:
+        self.model = model
+        try:
+            await self.call(Swap(model))
+        except Refusal:  # there is no process now, and the next one will have this model
+            self._swapped(model)
+
+    async def run(self, essential: bool) -> None:
+        """An `essential` worker raises `InputError` if its very first process can't use the model."""
+        retries = pauses()
+        while True:
+            started_s = time.monotonic()
+            try:
+                await self._run_process()
+            except (ChildGone, InputError) as error:
+                if essential and not self.starts and isinstance(error, InputError):
+                    raise
+                log.error("Replacing a worker", extra={"cause": str(error), "streams": list(self.streams)})
+            metrics.WORKER_RESTARTS.inc()
+            if time.monotonic() - started_s > HEALTHY_AFTER_S:
+                retries = pauses()
+            await asyncio.sleep(next(retries))
+
+    async def _run_process(self) -> None:
+        model = self.model
+        async with Child("mien.pipeline.analysis:analyse", model) as child:
+            log.info("Worker started", extra={"pid": child.pid})
+            if await child.receive(SLOW_START_S) is None:
+                self._explain_delay()
+                if await child.receive(START_WITHIN_S) is None:
+                    raise ChildGone(f"was not ready in {START_WITHIN_S:g} s")
+            try:
+                self._take_up(child, model)
+                while True:
+                    self._handle(await child.receive(HUNG_AFTER_S))
+            finally:
+                self._child = None
+                self.warm.clear()
+                for answer in self._calls.values():
+                    if not answer.done():
+                        answer.set_result(Refusal(503, "The analysis was interrupted. Try again."))
+
+    def _explain_delay(self) -> None:
+        log.info(COMPILING)
+        for stream in self.streams.values():
+            if stream.state == "starting":
+                stream.set_state("starting", COMPILING)
+
+    def _take_up(self, child: Child, its_model: ModelFile) -> None:
+        self._child = child
+        if its_model is not self.model:
+            self.send(Swap(self.model))
+        for stream in self.streams.values():
+            self.send(stream.opening())
+            self._watch(stream, stream.hub.watched)
+        self.starts += 1
+        self.warm.set()
+
+    def _handle(self, event: object) -> None:
+        match event:
+            case Analysed() if stream := self.streams.get(event.message["stream"]):
+                stream.receive(event)
+            case Preview() if stream := self.streams.get(event.stream):
+                stream.hub.publish_preview(event.picture)
+            case Swapped():
+                self._swapped(event.model)
+            case Reply() if (answer := self._calls.get(event.call)) and not answer.done():
+                answer.set_result(event.outcome)
+            case None:
+                raise ChildGone(f"was silent for {HUNG_AFTER_S:g} s")
+
+    def _swapped(self, model: ModelFile) -> None:
+        for stream in self.streams.values():
+            stream.set_model(model)
+
+    def _watch(self, stream: Stream, watched: bool) -> None:
+        if self.streams.get(stream.name) is stream:
+            self.send(Watch(stream.name, watched))
