@@ -1,6 +1,5 @@
 """Head pose, and the landmarks with pose and size taken out, from the points that expressions don't move."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,34 +45,55 @@ class Alignment:
     centre_px: Float64  # (3,) of the rigid points
     span_px: float  # how far apart the mean face's outer eye corners would be, at this face's size
     frontal: Float32  # (n, 3), in spans
-    misfit: float  # RMS distance of the rigid points from the mean face's, in spans
 
 
 def align(points_px: Float32) -> Alignment:
     """The least-squares similarity from the mean face (Umeyama 1991)."""
-    rigid = points_px[RIGID].astype(np.float64)
-    centre = rigid.sum(axis=0) / len(RIGID)
-    left, singular, right = np.linalg.svd(rigid.T @ TEMPLATE)
-    rotation = left @ right
-    span_px = max(float(singular.sum()) / _TEMPLATE_ENERGY, 1e-3)
-    frontal = np.empty_like(points_px)
-    misfit = _frontalise(points_px, centre, rotation / span_px, RIGID, TEMPLATE, frontal)
-    return Alignment(rotation, centre, span_px, frontal, misfit)
-
-
-_TEMPLATE_ENERGY = float((TEMPLATE**2).sum())
+    rotation, centre_px, frontal = np.empty((3, 3)), np.empty(3), np.empty_like(points_px)
+    span_px = _fit(points_px, RIGID, TEMPLATE, rotation, centre_px, frontal)
+    return Alignment(rotation, centre_px, span_px, frontal)
 
 
 @kernel
-def _frontalise(
-    points: Float32, centre: Float64, undo: Float64, rigid: Int64, template: Float64, frontal: Float32
+def _fit(
+    points: Float32, rigid: Int64, template: Float64, rotation: Float64, centre: Float64, frontal: Float32
 ) -> float:
+    covariance = np.empty((3, 3))
+    energy = 0.0
+    for axis in range(3):
+        centre[axis] = 0.0
+        for i in range(len(rigid)):
+            centre[axis] += points[rigid[i], axis] / len(rigid)
+            energy += template[i, axis] ** 2
+        for other in range(3):
+            total = 0.0
+            for i in range(len(rigid)):
+                total += points[rigid[i], axis] * template[i, other]
+            covariance[axis, other] = rotation[axis, other] = total
+    _orthonormalise(rotation)
+    span = 0.0
+    for axis in range(3):
+        for other in range(3):
+            span += rotation[axis, other] * covariance[axis, other] / energy
     for i in range(len(points)):
         x, y, z = points[i, 0] - centre[0], points[i, 1] - centre[1], points[i, 2] - centre[2]
         for axis in range(3):
-            frontal[i, axis] = x * undo[0, axis] + y * undo[1, axis] + z * undo[2, axis]
-    squares = 0.0
-    for i in range(len(rigid)):
-        for axis in range(3):
-            squares += (frontal[rigid[i], axis] - template[i, axis]) ** 2
-    return math.sqrt(squares / len(rigid))
+            frontal[i, axis] = (x * rotation[0, axis] + y * rotation[1, axis] + z * rotation[2, axis]) / span
+    return span
+
+
+@kernel
+def _orthonormalise(matrix: Float64) -> None:
+    """Its polar factor, by Newton's iteration with determinant scaling (Higham 1986), in place of an SVD."""
+    cofactors = np.empty((3, 3))
+    for _ in range(8):
+        determinant = 0.0
+        for i in range(3):
+            for j in range(3):
+                a, b, c, d = (i + 1) % 3, (i + 2) % 3, (j + 1) % 3, (j + 2) % 3
+                cofactors[i, j] = matrix[a, c] * matrix[b, d] - matrix[a, d] * matrix[b, c]
+            determinant += matrix[i, 0] * cofactors[i, 0]
+        scale = abs(determinant) ** (1 / 3)
+        for i in range(3):
+            for j in range(3):
+                matrix[i, j] = (matrix[i, j] / scale + cofactors[i, j] * scale / determinant) / 2

@@ -28,11 +28,6 @@ NEAR = Detector("face_detection_short_range", 128, ((16, 2), (8, 6)))
 FAR = Detector("face_detection_full_range_sparse", 192, ((48, 1),))
 
 
-def whole(pixels: UInt8) -> Region:
-    height, width = pixels.shape[:2]
-    return Region((width - 1) / 2, (height - 1) / 2, max(width, height))
-
-
 def detect(detector: Detector, pixels: UInt8, view: Region) -> list[Region]:
     """Regions for the mesh network within an upright view, the likeliest first."""
     crop = view.crop(pixels, detector.size, border=cv2.BORDER_CONSTANT)

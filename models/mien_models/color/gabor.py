@@ -10,6 +10,7 @@ import numpy as np
 
 from mien_models.arrays import Float32, Float64, Int64
 from mien_models.color.face import ColorFace
+from mien_models.color.patch import Patch
 from mien_sensors.jit import kernel
 
 WINDOW = 12
@@ -108,9 +109,13 @@ _WHOLE_BANK = np.arange(GABOR_SIZE, dtype=np.int64)
 
 def responses(face: ColorFace, indices: Int64 = _WHOLE_BANK) -> Float32:
     """The listed responses, by default all: log magnitudes and a few signed ones. Sorted is quickest."""
+    return patch_responses(face.patch, face.points_px, indices)
+
+
+def patch_responses(patch: Patch, points_px: Float32, indices: Int64) -> Float32:
     wanted = BANK[indices]
     values = np.empty(len(wanted), np.float32)
-    _respond(face.patch.levels, face.patch.from_picture, face.points_px, _ENDS, _WAVELETS, wanted, values)
+    _respond(patch.levels, patch.from_picture, points_px, _ENDS, _WAVELETS, wanted, values)
     return values
 
 

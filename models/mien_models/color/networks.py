@@ -31,7 +31,7 @@ class Network:
 
     def run(self, bgr: UInt8, gain: float, black: float = 0.0) -> list[Float32]:
         """Flat outputs for a picture that is brightened by `gain` and spread from `black` to 1."""
-        rgb = cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+        rgb = np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8)
         scale = np.float32(gain * (1 - black) / 255)
         _fill(rgb.reshape(-1), scale, np.float32(black), self._input().reshape(-1))
         self._interpreter.invoke()

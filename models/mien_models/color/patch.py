@@ -24,6 +24,7 @@ class Patch:
         Float32, Float32, Float32
     ]  # log brightness over the face's mean, at full, half, quarter size
     from_picture: Float64  # (2, 3), from the picture's pixels to the first level's
+    mean_level: float  # the face's mean grey level in the picture, 0 to 255
 
 
 def cut_patch(mesh: Mesh, alignment: Alignment) -> Patch:
@@ -41,6 +42,6 @@ def cut_patch(mesh: Mesh, alignment: Alignment) -> Patch:
     grey = cv2.cvtColor(mesh.crop, cv2.COLOR_BGR2GRAY)
     upright = cv2.warpAffine(grey, from_crop, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REPLICATE)
     logarithms = np.log(_GREY_LEVELS * ((1 - _DARK_FLOOR) / max(mesh.level, 1.0)) + _DARK_FLOOR)
-    full = np.asarray(cv2.LUT(upright, logarithms))
-    half = np.asarray(cv2.pyrDown(full))
-    return Patch((full, half, np.asarray(cv2.pyrDown(half))), from_picture)
+    full = np.asarray(cv2.LUT(upright, logarithms), np.float32)
+    half = np.asarray(cv2.pyrDown(full), np.float32)
+    return Patch((full, half, np.asarray(cv2.pyrDown(half), np.float32)), from_picture, mesh.level)

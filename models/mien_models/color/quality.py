@@ -2,22 +2,50 @@
 
 import math
 
+import numpy as np
+
+from mien_models.arrays import Float32
 from mien_models.color.alignment import Alignment
+from mien_models.color.gabor import GABOR_NAMES, patch_responses
 from mien_models.color.mesh import Mesh
 from mien_models.color.patch import Patch
 
 _WARN_BELOW = 0.6
+# A covered mouth leaves the brows and eyes to read, and the other way round.
+_LEFT_WHEN_COVERED = 0.3
+
+# Lips and lids draw level lines, open or shut. The mesh draws them on a mask too, but the picture doesn't.
+_LINES = np.array(
+    [
+        GABOR_NAMES.index(name)
+        for name in (
+            *(
+                f"{site}/1/90deg"
+                for site in ("upper_teeth", "lower_teeth", "left_mouth_side", "right_mouth_side")
+            ),
+            *(f"{side}_eye/1/{angle}deg" for side in ("left", "right") for angle in (60, 90, 120)),
+        )
+    ]
+)
 
 
-def judge(mesh: Mesh, alignment: Alignment, patch: Patch, in_view: float) -> tuple[float, tuple[str, ...]]:
+def judge(
+    mesh: Mesh, points_px: Float32, alignment: Alignment, patch: Patch, in_view: float
+) -> tuple[float, tuple[str, ...]]:
     """Quality from 0 to 1, and warnings. `in_view` is the share of the box that lies in the picture."""
     turn_deg = math.degrees(math.acos(min(max(alignment.rotation[2, 2], -1.0), 1.0)))
+    lines = patch_responses(patch, points_px, _LINES).tolist()
+    parts = max(lines[:4]), max(lines[4:7]), max(lines[7:])
+    sharpness = _ramp(max(parts), -4.9, -3.9)
+    hidden = sharpness * (1 - _ramp(min(parts), -5.0, -4.4))
     grades = {
         "too_far": _ramp(alignment.span_px, 8, 36),
-        "too_dark": _ramp(mesh.level, 4, 40),
-        "too_bright": _ramp(mesh.level, 254, 230),
+        "too_dark": _ramp(mesh.level, 3, 30),
+        "too_bright": _ramp(mesh.level, 255, 235),
+        "blurred": sharpness,
         "turned_away": _ramp(turn_deg, 70, 25),
-        "poor_fit": _ramp(mesh.presence, -2, 8),
+        "covered": 1 - (1 - _LEFT_WHEN_COVERED) * hidden,
+        "poor_fit": _ramp(mesh.presence, -2, 10),
         "out_of_frame": _ramp(in_view, 0.5, 0.95),
     }
     return math.prod(grades.values()), tuple(name for name, grade in grades.items() if grade < _WARN_BELOW)

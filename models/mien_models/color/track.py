@@ -35,7 +35,7 @@ def measure(pixels: UInt8, mesh: Mesh, time_s: float, face_id: int, previous: Tr
     alignment = align(points_px)
     patch = cut_patch(mesh, alignment)
     box, in_view = _box(mesh.points_px, pixels.shape[1], pixels.shape[0])
-    quality, warnings = judge(mesh, alignment, patch, in_view)
+    quality, warnings = judge(mesh, points_px, alignment, patch, in_view)
     face = ColorFace(face_id, box, points_px, alignment, patch, quality, warnings)
     return Track(face, mesh.next_region, (left, right), time_s)
 

@@ -1,23 +1,26 @@
 """Faces in colour pictures: found now and then by a detector, and followed by the mesh in between."""
 
-import math
-from collections.abc import Iterable
 from dataclasses import replace
 
-from mien_models.arrays import UInt8
-from mien_models.color.detector import FAR, NEAR, detect, whole
 from mien_models.color.face import ColorFace
-from mien_models.color.likeness import same_face
-from mien_models.color.mesh import Mesh, fit_mesh
-from mien_models.color.region import Region
+from mien_models.color.likeness import strangeness
+from mien_models.color.mesh import fit_mesh
+from mien_models.color.search import SearchSchedule, View, closer_views, overlaps, search, whole_view
 from mien_models.color.track import Track, measure
 from mien_sensors.frame import ColorImage
 
-_SEARCH_EVERY_S = 0.5
+# A face that was hidden for no longer than this, and looks the same, keeps its id.
 _REMEMBER_S = 2.0
+_MOST_REMEMBERED = 16
+# For this long after a loss, every frame is searched.
+_HUNT_S = 0.3
 # The mesh copes with a face that has moved by this share of its region. Beyond it, it runs again.
 _FOLLOW_TOLERANCE = 0.06
-_NEW = -1
+# With no room left, a face this much larger than the smallest takes its place.
+_DISPLACING_SIZE = 1.4
+# Beside a face under this share of the picture, there may be others too small for the whole view.
+_SMALL_FACE = 0.15
+_UNNAMED = -1
 
 
 class ColorTracker:
@@ -30,66 +33,73 @@ class ColorTracker:
         self._tracks: list[Track] = []
         self._lost: list[Track] = []
         self._next_id = 0
-        self._searched_s = -math.inf
+        self._schedule = SearchSchedule()
 
     def find(self, image: ColorImage) -> list[ColorFace]:
         """The faces of an unrelated picture, largest first and numbered from 0. Tracking is left as it is."""
-        meshes = _search(image.pixels, [])[: self._max_faces]
-        return [measure(image.pixels, mesh, image.time_s, rank).face for rank, mesh in enumerate(meshes)]
+        pixels = image.pixels
+        meshes = search(pixels, whole_view(pixels), (), self._max_faces)
+        for view in closer_views(pixels):
+            regions = [mesh.next_region for mesh in meshes]
+            if regions and min(region.side for region in regions) > _SMALL_FACE * max(pixels.shape):
+                break
+            if len(meshes) < self._max_faces:
+                meshes += search(pixels, view, regions, self._max_faces - len(meshes))
+        meshes.sort(key=lambda mesh: -mesh.next_region.side)
+        return [measure(pixels, mesh, image.time_s, rank).face for rank, mesh in enumerate(meshes)]
 
     def step(self, image: ColorImage) -> list[ColorFace]:
-        """The faces of the next frame, largest first. An id is never given to a second person."""
+        """The faces of the next frame, largest first. A cut to another person ends the id."""
         followed = len(self._tracks)
         self._follow(image)
-        due = not 0 <= image.time_s - self._searched_s < _SEARCH_EVERY_S
-        if due or len(self._tracks) < followed or not self._tracks:
-            self._searched_s = image.time_s
-            self._admit(image)
+        lately_lost = len(self._tracks) < followed or any(
+            abs(image.time_s - track.seen_s) <= _HUNT_S for track in self._lost
+        )
+        for view in self._schedule.views(image.pixels, image.time_s, bool(self._tracks), lately_lost):
+            self._admit(image, view)
+            if self._tracks:
+                break
         self._tracks.sort(key=lambda track: -track.region.side)
         return [track.face for track in self._tracks]
 
     def _follow(self, image: ColorImage) -> None:
-        self._lost = [track for track in self._lost if abs(image.time_s - track.seen_s) <= _REMEMBER_S]
-        kept: list[Track] = []
+        recent = [track for track in self._lost if abs(image.time_s - track.seen_s) <= _REMEMBER_S]
+        self._lost = recent[-_MOST_REMEMBERED:]
+        fits = []
         for old in self._tracks:
-            mesh = fit_mesh(image.pixels, old.region, _FOLLOW_TOLERANCE)
-            new = mesh and measure(image.pixels, mesh, image.time_s, old.face.id, old)
-            if new and same_face(old.face, new.face) and not _taken(new.region, (t.region for t in kept)):
-                kept.append(new)
+            if mesh := fit_mesh(image.pixels, old.region, _FOLLOW_TOLERANCE):
+                new = measure(image.pixels, mesh, image.time_s, old.face.id, old)
+                fits.append((strangeness(old.face, new.face), old, new))
             else:
                 self._lost.append(old)
-        self._tracks = kept
+        # Where one head passes before another, both tracks land on it, and its own is the less strange.
+        self._tracks = []
+        for strange, old, new in sorted(fits, key=lambda fit: fit[0]):
+            if strange < 1 and not overlaps(new.region, (track.region for track in self._tracks)):
+                self._tracks.append(new)
+            else:
+                self._lost.append(old)
 
-    def _admit(self, image: ColorImage) -> None:
-        for mesh in _search(image.pixels, [track.region for track in self._tracks]):
-            if len(self._tracks) < self._max_faces:
-                self._tracks.append(self._identify(measure(image.pixels, mesh, image.time_s, _NEW)))
+    def _admit(self, image: ColorImage, view: View) -> None:
+        regions = [track.region for track in self._tracks]
+        room = self._max_faces - len(regions)
+        least_side = 0 if room else _DISPLACING_SIZE * min(region.side for region in regions)
+        for mesh in search(image.pixels, view, regions, max(room, 1), least_side):
+            if not room:
+                if mesh.next_region.side < least_side:
+                    continue
+                self._tracks.sort(key=lambda track: -track.region.side)
+                self._lost.append(self._tracks.pop())
+            self._tracks.append(self._named(measure(image.pixels, mesh, image.time_s, _UNNAMED)))
 
-    def _identify(self, track: Track) -> Track:
-        for place, lost in enumerate(self._lost):
-            if track.region.offset_from(lost.region) < 1 and same_face(lost.face, track.face):
-                del self._lost[place]
-                return replace(track, face=replace(track.face, id=lost.face.id))
-        self._next_id += 1
-        return replace(track, face=replace(track.face, id=self._next_id - 1))
-
-
-def _search(pixels: UInt8, known: list[Region]) -> list[Mesh]:
-    """The faces that lie in none of the known regions, largest first."""
-    taken, meshes = list(known), []
-    for detector in (FAR, NEAR):
-        for region in detect(detector, pixels, whole(pixels)):
-            mesh = None if _taken(region, taken) else fit_mesh(pixels, region)
-            if mesh and not _taken(mesh.next_region, taken):
-                taken.append(mesh.next_region)
-                meshes.append(mesh)
-        if taken:
-            break
-    return sorted(meshes, key=lambda mesh: -mesh.next_region.side)
-
-
-def _taken(region: Region, others: Iterable[Region]) -> bool:
-    return any(
-        math.hypot(region.x - other.x, region.y - other.y) < 0.25 * max(region.side, other.side)
-        for other in others
-    )
+    def _named(self, track: Track) -> Track:
+        nearby = [
+            (strangeness(lost.face, track.face), place)
+            for place, lost in enumerate(self._lost)
+            if track.region.offset_from(lost.region) < 1
+        ]
+        if nearby and min(nearby)[0] < 1:
+            face_id = self._lost.pop(min(nearby)[1]).face.id
+        else:
+            face_id, self._next_id = self._next_id, self._next_id + 1
+        return replace(track, face=replace(track.face, id=face_id))
