@@ -11,6 +11,9 @@ from mien_sensors.jit import kernel
 
 # Triangles that come nearer than this are left out, not clipped.
 NEAR_MM = 10.0
+# A pixel's inverse depth and triangle share one integer, so that the depth test is a maximum with no branch.
+_TRIANGLE_BITS = 24
+_STEPS_PER_INVERSE_MM = 2.0**40
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +22,8 @@ class Fragments:
 
     depth_mm: NDArray[np.float32]  # (height, width), 0 where there is none
     triangle: NDArray[np.int32]  # (height, width), -1 where there is none
-    weights: NDArray[np.float32]  # (height, width, 2) of its second and third corners; unset where none
+    triangles: NDArray[np.int32]
+    projected: NDArray[np.float32]  # (vertices, 3): column, row and inverse depth
 
 
 def rasterise(
@@ -30,20 +34,15 @@ def rasterise(
     cull_backs: bool = False,
 ) -> Fragments:
     """Vertices are (n, 3) in the camera's axes. A front runs anticlockwise in the picture."""
-    _require_indices(triangles, len(vertices_mm))
-    shape = (intrinsics.height, intrinsics.width)
+    triangles = _checked(triangles, len(vertices_mm))
+    camera = np.array([intrinsics.fx, intrinsics.fy, intrinsics.cx, intrinsics.cy], np.float32)
+    projected = _project(np.ascontiguousarray(vertices_mm, np.float32), camera)
+    keys = np.zeros((intrinsics.height, intrinsics.width), np.int64)
+    _fill(projected, triangles, cull_backs, keys)
     fragments = Fragments(
-        np.zeros(shape, np.float32), np.full(shape, -1, np.int32), np.empty((*shape, 2), np.float32)
+        np.empty(keys.shape, np.float32), np.empty(keys.shape, np.int32), triangles, projected
     )
-    _rasterise(
-        np.ascontiguousarray(vertices_mm, np.float32),
-        np.ascontiguousarray(triangles, np.int32),
-        np.array([intrinsics.fx, intrinsics.fy, intrinsics.cx, intrinsics.cy], np.float32),
-        cull_backs,
-        fragments.depth_mm,
-        fragments.triangle,
-        fragments.weights,
-    )
+    _unpack(keys.ravel(), fragments.depth_mm.ravel(), fragments.triangle.ravel())
     return fragments
 
 
@@ -51,14 +50,13 @@ def interpolate(
     fragments: Fragments, triangles: NDArray[np.int32], values: NDArray[np.float32], outside: float = 0.0
 ) -> NDArray[np.float32]:
     """(height, width, channels) from (n, channels) values, which `triangles` indexes corner by corner."""
-    _require_indices(triangles, len(values))
-    if fragments.triangle.max() >= len(triangles):
-        raise ValueError("the fragments come from a mesh with more triangles")
+    if len(triangles) != len(fragments.triangles):
+        raise ValueError("the fragments come from a mesh with another number of triangles")
     image = np.full((*fragments.triangle.shape, values.shape[1]), outside, np.float32)
     _interpolate(
         fragments.triangle,
-        fragments.weights,
-        np.ascontiguousarray(triangles, np.int32),
+        corner_weights(fragments),
+        _checked(triangles, len(values)),
         np.ascontiguousarray(values, np.float32),
         image,
     )
@@ -76,71 +74,122 @@ def paint(
     return np.asarray(cv2.remap(texture, lookup, np.empty(0, np.float32), cv2.INTER_LINEAR), np.uint8)
 
 
-def _require_indices(triangles: NDArray[np.int32], count: int) -> None:
-    if triangles.size and not 0 <= triangles.min() <= triangles.max() < count:
-        raise ValueError(f"a triangle names a corner outside 0 to {count - 1}")
+def corner_weights(fragments: Fragments) -> NDArray[np.float32]:
+    """(height, width, 2) of each pixel's second and third corners, in perspective; unset where it has none."""
+    weights = np.empty((*fragments.triangle.shape, 2), np.float32)
+    _weigh(fragments.triangle, fragments.triangles, fragments.projected, weights)
+    return weights
+
+
+def _checked(triangles: NDArray[np.int32], corner_count: int) -> NDArray[np.int32]:
+    triangles = np.ascontiguousarray(triangles, np.int32)
+    if len(triangles) >> _TRIANGLE_BITS:
+        raise ValueError(f"a mesh must have fewer than {1 << _TRIANGLE_BITS} triangles")
+    if triangles.size and triangles.view(np.uint32).max() >= corner_count:
+        raise ValueError(f"a triangle names a corner outside 0 to {corner_count - 1}")
+    return triangles
 
 
 @kernel
-def _rasterise(
-    vertices: NDArray[np.float32],
-    triangles: NDArray[np.int32],
-    camera: NDArray[np.float32],
-    cull_backs: bool,
-    depth: NDArray[np.float32],
-    nearest: NDArray[np.int32],
-    weights: NDArray[np.float32],
-) -> None:
-    height, width = depth.shape
-    zero, one = np.float32(0), np.float32(1)
-    slack = np.float32(-1e-4)  # so that rounding opens no crack along a shared edge
-    screen = np.zeros((len(vertices), 3), np.float32)
+def _project(vertices: NDArray[np.float32], camera: NDArray[np.float32]) -> NDArray[np.float32]:
+    """A vertex that is too near, or not finite, gets an inverse depth of 0."""
+    projected = np.zeros((len(vertices), 3), np.float32)
     for i in range(len(vertices)):
-        inverse = one / vertices[i, 2]
+        inverse = np.float32(1) / vertices[i, 2]
         x = vertices[i, 0] * inverse * camera[0] + camera[2]
         y = vertices[i, 1] * inverse * camera[1] + camera[3]
         if vertices[i, 2] > NEAR_MM and abs(x) < 1e6 and abs(y) < 1e6:
-            screen[i, 0], screen[i, 1], screen[i, 2] = x, y, inverse
+            projected[i, 0], projected[i, 1], projected[i, 2] = x, y, inverse
+    return projected
 
-    # `depth` holds inverse depth until the end, since that is linear across the picture.
+
+@kernel
+def _fill(
+    projected: NDArray[np.float32], triangles: NDArray[np.int32], cull_backs: bool, keys: NDArray[np.int64]
+) -> None:
+    height, width = keys.shape
+    zero, last_row, last_column = np.float32(0), np.float32(height - 1), np.float32(width - 1)
+    slack = np.float32(1e-3)  # so that rounding opens no crack along a shared edge
+
+    # Most triangles of a fine mesh face away or cover no pixel. They are dropped without a branch.
+    drawn, count = np.empty(len(triangles) + 1, np.uint32), 0
     for t in range(len(triangles)):
         a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
-        ax, ay, bx, by = screen[a, 0], screen[a, 1], screen[b, 0], screen[b, 1]
-        cx, cy = screen[c, 0], screen[c, 1]
+        ax, ay, bx, by = projected[a, 0], projected[a, 1], projected[b, 0], projected[b, 1]
+        cx, cy = projected[c, 0], projected[c, 1]
         area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
-        if area == zero or (cull_backs and area > zero):
-            continue
-        left = max(int(np.ceil(min(ax, bx, cx))), 0)
-        right = min(int(np.floor(max(ax, bx, cx))), width - 1)
-        top = max(int(np.ceil(min(ay, by, cy))), 0)
-        bottom = min(int(np.floor(max(ay, by, cy))), height - 1)
-        az, bz, cz = screen[a, 2], screen[b, 2], screen[c, 2]
-        if left > right or top > bottom or min(az, bz, cz) == zero:
-            continue
-        scale = one / area
-        b_per_x, b_per_y = (cy - ay) * scale, (ax - cx) * scale
-        c_per_x, c_per_y = (ay - by) * scale, (bx - ax) * scale
-        for row in range(top, bottom + 1):
-            dy = np.float32(row) - ay
-            for column in range(left, right + 1):
-                dx = np.float32(column) - ax
-                of_b = dx * b_per_x + dy * b_per_y
-                of_c = dx * c_per_x + dy * c_per_y
-                of_a = one - of_b - of_c
-                if min(of_a, of_b, of_c) < slack:
-                    continue
-                inverse = of_a * az + of_b * bz + of_c * cz
-                v, u = np.uint32(row), np.uint32(column)
-                if inverse > depth[v, u]:
-                    depth[v, u] = inverse
-                    nearest[v, u] = t
-                    weights[v, u, 0] = of_b * bz / inverse
-                    weights[v, u, 1] = of_c * cz / inverse
+        facing = (area < zero) | ((area > zero) & (not cull_backs))
+        wide = max(np.ceil(min(ax, bx, cx)), zero) <= min(max(ax, bx, cx), last_column)
+        tall = max(np.ceil(min(ay, by, cy)), zero) <= min(max(ay, by, cy), last_row)
+        drawn[count] = t
+        count += facing & wide & tall & (min(projected[a, 2], projected[b, 2], projected[c, 2]) > zero)
 
-    for row in range(height):
-        for column in range(width):
-            inverse = depth[row, column]
-            depth[row, column] = one / inverse if inverse > zero else zero
+    for t in drawn[:count]:
+        a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
+        a, b = (b, a) if projected[a, 1] > projected[b, 1] else (a, b)
+        b, c = (c, b) if projected[b, 1] > projected[c, 1] else (b, c)
+        a, b = (b, a) if projected[a, 1] > projected[b, 1] else (a, b)
+        ax, ay, az = projected[a, 0], projected[a, 1], projected[a, 2]
+        bx, by, bz = projected[b, 0] - ax, projected[b, 1] - ay, projected[b, 2] - az
+        cx, cy, cz = projected[c, 0] - ax, projected[c, 1] - ay, projected[c, 2] - az
+        area = bx * cy - by * cx
+        if area == zero:
+            continue
+        z_per_x, z_per_y = (bz * cy - cz * by) / area, (cz * bx - bz * cx) / area
+        least, most = az + min(zero, bz, cz), az + max(zero, bz, cz)
+        step = (
+            np.int64(min(max(z_per_x, least - most), most - least) * _STEPS_PER_INVERSE_MM) << _TRIANGLE_BITS
+        )
+        long_slope, upper_slope, lower_slope = cx / cy, bx / by, (cx - bx) / (cy - by)
+        for row in range(int(max(np.ceil(ay), zero)), int(min(projected[c, 1], last_row)) + 1):
+            dy = np.float32(row) - ay
+            one_edge = dy * long_slope
+            other_edge = dy * upper_slope if dy < by else bx + (dy - by) * lower_slope
+            other_edge = bx if dy == by else other_edge
+            left = max(np.ceil(ax + min(one_edge, other_edge) - slack), zero)
+            right = min(np.floor(ax + max(one_edge, other_edge) + slack), last_column)
+            inverse = min(max(az + (left - ax) * z_per_x + dy * z_per_y, least), most)
+            key = (np.int64(inverse * _STEPS_PER_INVERSE_MM) << _TRIANGLE_BITS) | np.int64(t)
+            while left <= right:
+                at = np.uint32(row), np.uint32(left)
+                keys[at] = max(keys[at], key)
+                key += step
+                left += np.float32(1)
+
+
+@kernel
+def _unpack(keys: NDArray[np.int64], depth_mm: NDArray[np.float32], triangle: NDArray[np.int32]) -> None:
+    for i in range(len(keys)):
+        steps = np.float32(keys[i] >> _TRIANGLE_BITS)
+        depth_mm[i] = np.float32(_STEPS_PER_INVERSE_MM) / steps if steps > 0 else np.float32(0)
+        triangle[i] = keys[i] & ((1 << _TRIANGLE_BITS) - 1) if steps > 0 else -1
+
+
+@kernel
+def _weigh(
+    nearest: NDArray[np.int32],
+    triangles: NDArray[np.int32],
+    projected: NDArray[np.float32],
+    weights: NDArray[np.float32],
+) -> None:
+    for row in range(nearest.shape[0]):
+        for column in range(nearest.shape[1]):
+            if nearest[row, column] < 0:
+                continue
+            t, x, y = np.uint32(nearest[row, column]), np.float32(column), np.float32(row)
+            a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
+            ax, ay, bx, by = (
+                projected[a, 0] - x,
+                projected[a, 1] - y,
+                projected[b, 0] - x,
+                projected[b, 1] - y,
+            )
+            cx, cy = projected[c, 0] - x, projected[c, 1] - y
+            of_a = abs(bx * cy - by * cx) * projected[a, 2]
+            of_b = abs(cx * ay - cy * ax) * projected[b, 2]
+            of_c = abs(ax * by - ay * bx) * projected[c, 2]
+            scale = np.float32(1) / max(of_a + of_b + of_c, np.float32(1e-30))
+            weights[row, column, 0], weights[row, column, 1] = of_b * scale, of_c * scale
 
 
 @kernel

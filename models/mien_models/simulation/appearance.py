@@ -18,6 +18,7 @@ from mien_models.simulation.wrinkles import Crease, draw_creases
 STRIP_ROWS = 64
 EYE_TEXEL = np.array([32.0, atlas.ROWS + 32.0])
 TEETH_TEXEL = np.array([170.0, atlas.ROWS + 32.0])
+_SMILE_BOX = (slice(136, 346), slice(20, 260))  # from the brows to the chin
 _TEETH_EDGES_MM = np.array([0, 8.6, 15.2, 20.5, 24, 27])
 
 
@@ -31,6 +32,7 @@ class Appearance:
     lid: Float32
     inner_lip: Float32
     gloss: float
+    mouth_light_mm: float  # how far light reaches behind lips that barely part
 
     def shade(self, controls: Floats) -> Float32:
         """The brightness of each texel, with the creases that these controls raise."""
@@ -78,8 +80,8 @@ def appearance_of(person: Person, infrared: bool = False) -> Appearance:
     smile_crease = Crease(
         vector({"AU12": 0.9, "AU06": 0.15}),
         0.0,
-        (slice(0, atlas.ROWS), slice(None)),
-        np.expm1(smile * np.float32(rng.uniform(0.6, 1.15))),
+        _SMILE_BOX,
+        np.expm1(smile[_SMILE_BOX] * np.float32(rng.uniform(0.6, 1.15))),
     )
     return Appearance(
         np.vstack([skin, _strip(rng, iris, skin[-1, 0], infrared)]),
@@ -88,6 +90,7 @@ def appearance_of(person: Person, infrared: bool = False) -> Appearance:
         lid=0.5 * (_color_at(skin, 33, -42) + _color_at(skin, 33, -18)),
         inner_lip=_color_at(skin, 6, 43) * (1 if infrared else np.array([0.88, 0.84, 0.97], np.float32)),
         gloss=rng.uniform(0.02, 0.2),
+        mouth_light_mm=60.0 if infrared else rng.uniform(8, 16),
     )
 
 
@@ -96,14 +99,15 @@ def _in_infrared(
 ) -> tuple[Float32, Float32, Float32]:
     """Pigment and blood hardly show: all skin is pale and waxy, and so are lips, irises and the tongue."""
     red = atlas.blur(np.ascontiguousarray(skin[..., 2]), 0.7)
-    pale = 175 * (red / red[-1, 0]) ** rng.uniform(0.35, 0.75)
-    grey = np.full_like(colors, 175)
+    pale = 160 * (red / red[-1, 0]) ** rng.uniform(0.35, 0.75)
+    grey = np.zeros_like(colors)
+    grey[[Material.SKIN, Material.HAND]] = 160
     for material, lowest, highest in (
         (Material.HAIR, 45, 150),
         (Material.CLOTH, 60, 220),
         (Material.GLASSES, 20, 140),
-        (Material.TONGUE, 170, 330),
-        (Material.CAVITY, 120, 300),
+        (Material.TONGUE, 110, 190),
+        (Material.CAVITY, 70, 150),
     ):
         grey[material] = rng.uniform(lowest, highest)
     iris = np.full(3, rng.uniform(45, 110), np.float32)

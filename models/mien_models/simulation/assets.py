@@ -17,6 +17,8 @@ _DEEPEST = 3  # levels of folders that are searched
 @dataclass(frozen=True, slots=True, eq=False)
 class Assets:
     folder: Path
+    kit_path: Path
+    sitters: tuple[london.Sitter, ...]
     model: FaceModel
     blendshapes: Blendshapes
     correspondence: Correspondence
@@ -36,7 +38,9 @@ def load_assets(folder: Path) -> Assets:
         raise InputError(f"{neutral} and {smiling} have too few people in common. {london.REMEDY}.")
     model = thin(ict.read_face_kit(kit))
     blendshapes = Blendshapes.of(model)
-    return Assets(folder, model, blendshapes, *fit_portraits(sitters, model, blendshapes.typical()))
+    return Assets(
+        folder, kit, tuple(sitters), model, blendshapes, *fit_portraits(sitters, model, blendshapes.typical())
+    )
 
 
 def _find(folder: Path, names: tuple[str, ...], remedy: str) -> Path:

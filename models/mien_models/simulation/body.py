@@ -109,12 +109,12 @@ def _long_hair(rng: np.random.Generator, landmarks: Float32, style: Style) -> Me
 def _fringe(rng: np.random.Generator, model: FaceModel, head_mm: Float32, end_mm: float) -> Mesh:
     x = np.linspace(-64, 64, 25)
     ends = end_mm + rng.normal(0, 3, len(x)) - np.maximum(rng.normal(0, 0.3) * (x + rng.normal(0, 20)), 0)
-    y = np.linspace(-128, np.maximum(ends, -120), 6)
-    front = head_mm[(model.vertex_materials == Material.SKIN) & (model.mesh.vertices_mm[:, 1] < -40)][::6]
-    front = front[front[:, 2] < _SKULL_CENTRE_MM[2]]
+    y = np.linspace(-138, np.maximum(ends, -120), 6)
+    front = head_mm[(model.vertex_materials == Material.SKIN) & (model.mesh.vertices_mm[:, 1] < -40)][::3]
+    front = front[front[:, 2] < _SKULL_CENTRE_MM[2] - 15]
     grid = np.stack(np.broadcast_arrays(x * np.linspace(0.7, 1, 6)[:, None], y), axis=-1)
-    nearness = bump(grid[:, :, None], front[:, :2], 6.0) + 1e-30
-    z = nearness @ front[:, 2] / nearness.sum(axis=-1) - rng.uniform(6, 12) + rng.normal(0, 1, len(x))
+    nearness = bump(grid[:, :, None], front[:, :2], 4.0) + 1e-30
+    z = nearness @ front[:, 2] / nearness.sum(axis=-1) - rng.uniform(8, 14) + rng.normal(0, 1, len(x))
     return sheet(np.dstack([grid, z]), Material.HAIR)
 
 

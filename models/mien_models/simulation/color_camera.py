@@ -6,20 +6,20 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from mien_models.arrays import Float32, Float64, Floats, UInt8
+from mien_models.arrays import Float32, Float64, Floats, Int32, UInt8
 from mien_models.simulation import atlas
 from mien_models.simulation.appearance import appearance_of
 from mien_models.simulation.conditions import Conditions, Video
-from mien_models.simulation.mesh import Mesh
+from mien_models.simulation.mesh import Mesh, vertex_normals
 from mien_models.simulation.noise import noise
 from mien_models.simulation.person import Person
-from mien_models.simulation.shading import color_pixels, illuminate
+from mien_models.simulation.shading import color_pixels, illuminate, unshadowed
 from mien_models.simulation.surface import Surface
 from mien_sensors.frame import Intrinsics
-from mien_sensors.jit import kernel
-from mien_sensors.rasterise import rasterise
+from mien_sensors.rasterise import corner_weights, rasterise
 
 _FACE_MM = 150.0
+_GRAIN_SPARE_PX = 96  # each frame takes its noise from another place in one sheet
 _LUMA = np.array([0.114, 0.587, 0.299])
 
 
@@ -28,7 +28,7 @@ class ColorCamera:
         self, video: Video, intrinsics: Intrinsics, conditions: Conditions, person: Person, mesh: Mesh
     ) -> None:
         self._rng = rng = np.random.default_rng([3, conditions.seed])
-        self._video, self._triangles = video, mesh.triangles
+        self._video = video
         self._size = (intrinsics.width, intrinsics.height)
         mm_per_px = (conditions.distance_mm + 60) / intrinsics.fx
         factor = min(4, math.ceil(video.finest_face_px * mm_per_px / _FACE_MM))
@@ -44,20 +44,27 @@ class ColorCamera:
         self._strands = _strands(rng, self._texture.shape[:2])
         self._room = _room(rng, self._fine, conditions.plain_room) // (5 if infrared else 1)
 
+        grain = noise(rng, (intrinsics.height + _GRAIN_SPARE_PX, intrinsics.width + _GRAIN_SPARE_PX), 0.5)
+        self._grain = cv2.cvtColor(
+            cv2.convertScaleAbs(grain, alpha=video.noise, beta=128), cv2.COLOR_GRAY2BGR
+        )
         saturation = video.saturation if video.look == "color" else 0.0
         mixing = saturation * np.eye(3) + (1 - saturation) * _LUMA
         tint = self._light.tint if video.look == "color" else (1.0, 1.0, 1.0)
         self._mixing = np.diag(tint) @ mixing * self._light.exposure
         self._tone = np.rint(255 * np.linspace(0, 1, 256) ** video.gamma).astype(np.uint8)
 
-    def read(self, vertices_mm: Float32, controls: Floats, nose_mm: Float64) -> UInt8:
+    def read(
+        self, vertices_mm: Float32, triangles: Int32, casters: Int32, controls: Floats, nose_mm: Float64
+    ) -> UInt8:
+        """`casters` are the triangles that throw shadows."""
         paint = self._surface.paint(controls)
-        illuminate(paint, vertices_mm, self._triangles, self._light, nose_mm)
-        fragments = rasterise(vertices_mm, self._triangles, self._fine, cull_backs=True)
+        reached = unshadowed(vertices_mm, casters, self._light, nose_mm)
+        illuminate(paint, vertex_normals(vertices_mm, triangles), reached, self._light, nose_mm)
+        fragments = rasterise(vertices_mm, triangles, self._fine, cull_backs=True)
         pixels = self._room.copy()
-        shade = self._appearance.shade(controls)
-        seen = fragments.triangle, fragments.weights
-        color_pixels(*seen, self._triangles, paint, self._texture, shade, self._strands, pixels)
+        maps = self._texture, self._appearance.shade(controls), self._strands
+        color_pixels(fragments.triangle, corner_weights(fragments), triangles, paint, *maps, pixels)
         return self._develop(pixels)
 
     def _develop(self, scene: UInt8) -> UInt8:
@@ -67,7 +74,9 @@ class ColorCamera:
             pixels = cv2.GaussianBlur(pixels, (2 * math.ceil(2 * video.blur_px) + 1,) * 2, video.blur_px)
         pixels = cv2.LUT(cv2.transform(pixels, self._mixing), self._tone)
         if video.noise:
-            _add_noise(np.asarray(pixels), noise(self._rng, pixels.shape[:2], 0.5), float(video.noise))
+            (height, width, _), (top, left) = pixels.shape, self._rng.integers(_GRAIN_SPARE_PX, size=2)
+            grain = self._grain[top : top + height, left : left + width]
+            pixels = cv2.addWeighted(pixels, 1, grain, 1, -128)
         if video.jpeg_quality:
             _, encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, video.jpeg_quality])
             return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR), np.uint8)
@@ -100,12 +109,3 @@ def _room(rng: np.random.Generator, camera: Intrinsics, plain: bool) -> UInt8:
         color = rng.uniform(10, 255) * rng.uniform(0.65, 1, 3)
         cv2.rectangle(room, corner.tolist(), (corner + rng.integers(3, 60, 2)).tolist(), color.tolist(), -1)
     return np.asarray(cv2.resize(room, size), np.uint8)
-
-
-@kernel
-def _add_noise(pixels: UInt8, grain: Float32, spread: float) -> None:
-    for row in range(pixels.shape[0]):
-        for column in range(pixels.shape[1]):
-            error = np.int32(spread * grain[row, column] + 512.5) - 512
-            for channel in range(3):
-                pixels[row, column, channel] = min(max(pixels[row, column, channel] + error, 0), 255)

@@ -33,7 +33,7 @@ SENSORS = {
     "D415": DepthSensor(670, 55, grain_px=2.4, blur_px=1.6, range_mm=(450, 1500)),
     "D455": DepthSensor(424, 95, grain_px=2.0, blur_px=1.3, range_mm=(500, 1400)),
     "D405": DepthSensor(424, 18, grain_px=2.0, blur_px=1.3, range_mm=(300, 550), unit_mm=0.1),
-    "time-of-flight": DepthSensor(365, 0, grain_px=0.4, blur_px=0.6, range_mm=(550, 1300)),
+    "time-of-flight": DepthSensor(365, 0, grain_px=0.6, blur_px=0.6, range_mm=(550, 1300)),
     "TrueDepth": DepthSensor(520, 28, grain_px=4.0, blur_px=2.6, range_mm=(300, 700), noise_scale=0.55),
     # No noise, holes or smoothing, as from a studio scanner.
     "ideal": DepthSensor(600, 50, grain_px=0, blur_px=0, range_mm=(500, 800), unit_mm=0.1, noise_scale=0),
@@ -68,11 +68,11 @@ class Video:
     look: Literal["color", "grey", "infrared"] = "color"
     gamma: float = 1.0
     saturation: float = 1.0
-    finest_face_px: float = 110.0  # a smaller face is drawn larger and then shrunk, against jagged edges
+    finest_face_px: float = 80.0  # a smaller face is drawn larger and then shrunk, against jagged edges
 
     @classmethod
     def draw(cls, rng: np.random.Generator, distance_mm: float) -> "Video":
-        face_px = np.clip(rng.lognormal(np.log(125), 0.42), 45, 220)
+        face_px = np.clip(rng.lognormal(np.log(115), 0.42), 45, 170)
         return cls(
             focal_px=float(face_px * (distance_mm + 60) / 150),
             blur_px=0.35 + rng.gamma(1.5, 0.3) * face_px / 150,

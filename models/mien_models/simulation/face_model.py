@@ -1,12 +1,15 @@
 """ICT-FaceKit in head axes, thinned to what a camera can see."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from mien_models.arrays import Float32, Floats, Int32, Int64
+from mien_models.arrays import Bool, Float32, Floats, Int32, Int64
 from mien_models.simulation.ict import VERTEX_COUNT, FaceKit
 from mien_models.simulation.mesh import Material, Mesh, vertex_normals
+
+Detail = Literal["fine", "medium", "coarse"]
 
 # The kit's vertices at the 68 Multi-PIE landmarks.
 # fmt: off
@@ -47,6 +50,7 @@ class FaceModel:
     identity_mm: Float32  # (modes, vertices, 3)
     blendshapes_mm: dict[str, Float32]
     landmarks: Int32  # (68,) vertices
+    stand_ins: dict[Detail, Int32]  # the vertex that takes the place of each, where less detail will do
 
     def lip_gap_mm(self, vertices_mm: Floats) -> Floats:
         """Of meshes or of offsets, (..., vertices, 3)."""
@@ -72,19 +76,15 @@ def thin(kit: FaceKit) -> FaceModel:
     seams = kit.triangles[np.ptp(part[kit.triangles], axis=1) > 0]
     cell_mm[seams.ravel()] = 0
     cell_mm[list(_LANDMARKS)] = 0
-    # Vertices merge only if they move with the same jaw and face the same way.
-    on_jaw = np.linalg.norm(kit.blendshapes_mm["jawOpen"], axis=1) > 6
-    forward = vertex_normals(neutral, kit.triangles)[:, 2] < 0
-    alone = np.where(cell_mm > 0, -1, np.arange(VERTEX_COUNT))
-    cells = np.floor(neutral / np.maximum(cell_mm, 1)[:, None])
-    keys = np.column_stack([part, alone, cells, on_jaw, forward]).astype(np.int32)
-    _, first, merged = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-    triangles = first[merged.ravel()][kit.triangles]
+    groups = np.column_stack(
+        [part, _moving_parts(kit.blendshapes_mm), vertex_normals(neutral, kit.triangles)[:, 2] < 0]
+    )
+    triangles = _merge(neutral, cell_mm, groups)[kit.triangles]
 
     kinds = material[kit.triangles].max(axis=1)
     hidden_behind_mm = np.select([kinds == Material.EYE, kinds == Material.TEETH], [49, 62], np.inf)
     visible = (kinds >= 0) & (neutral[triangles, 2].min(axis=1) < hidden_behind_mm)
-    visible &= (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)
+    visible &= distinct(triangles)
     kept, renumbered = np.unique(triangles[visible], return_inverse=True)
     mesh = Mesh(neutral[kept], renumbered.reshape(-1, 3).astype(np.int32), kinds[visible].astype(np.uint8))
     return FaceModel(
@@ -94,4 +94,30 @@ def thin(kit: FaceKit) -> FaceModel:
         np.ascontiguousarray(kit.identity_mm[:, kept] * flip),
         {name: shape[kept] * flip for name, shape in kit.blendshapes_mm.items()},
         np.searchsorted(kept, _LANDMARKS).astype(np.int32),
+        {
+            "fine": np.arange(len(kept), dtype=np.int32),
+            "medium": _merge(mesh.vertices_mm, np.full(len(kept), 3.6), groups[kept, :-1]),
+            "coarse": _merge(mesh.vertices_mm, np.full(len(kept), 7.0), groups[kept, :-1]),
+        },
     )
+
+
+def distinct(triangles: Int32) -> Bool:
+    """Which triangles still have three corners."""
+    a, b, c = triangles.T
+    return np.asarray((a != b) & (b != c) & (c != a))
+
+
+def _moving_parts(blendshapes_mm: dict[str, Float32]) -> Int64:
+    """Tells the lower lip from the upper, and the upper lids from the lower, which touch but must not merge."""
+    jaw = np.linalg.norm(blendshapes_mm["jawOpen"], axis=1)
+    lids = np.linalg.norm(blendshapes_mm["eyeBlink_L"] + blendshapes_mm["eyeBlink_R"], axis=1)
+    return np.asarray((jaw > 6).astype(int) + (jaw > 20) + 3 * (lids > 3), np.int64)
+
+
+def _merge(points_mm: Float32, cell_mm: Floats, groups: Int64) -> Int32:
+    """For each vertex, the first of its group in the same cell of a grid. A cell of 0 leaves it alone."""
+    alone = np.where(cell_mm > 0, -1, np.arange(len(points_mm)))
+    keys = np.column_stack([groups, alone, np.floor(points_mm / np.maximum(cell_mm, 1)[:, None])])
+    _, first, merged = np.unique(keys.astype(np.int32), axis=0, return_index=True, return_inverse=True)
+    return first[merged.ravel()].astype(np.int32)

@@ -84,8 +84,8 @@ def make_person(
     head -= head[model.landmarks[NOSE_TIP]]
 
     hair = body.scalp(model, style)
-    gear = tuple(body.headgear(rng, model, head, style))
     head += _growth_mm(rng, assets, style, hair)[:, None] * model.normals
+    gear = tuple(body.headgear(rng, model, head, style))
     return Person(
         assets, seed, split, style, likeness, individuality, head, shapes, hair, gear, body.torso(rng)
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+import cv2
 import numpy as np
 
 from mien_models.arrays import Float64
@@ -17,7 +18,7 @@ from mien_sensors.rasterise import rasterise
 
 WIDTH, HEIGHT = 640, 480
 # A tight canvas reaches this far from the middle of the head: left, up, right and down.
-_MARGINS_MM = np.array([-130, -145, 130, 175])
+_MARGINS_MM = np.array([-122, -135, 122, 165])
 _HEAD_MIDDLE_MM = np.array([0, -20, 75])
 
 
@@ -33,12 +34,11 @@ def render(
         _depth_to_color(conditions.seed) if sensor and video and not conditions.registered else None
     )
     move = np.eye(4) if depth_to_color is None else depth_to_color
-    turn, shift_mm = move[:3, :3].T.astype(np.float32), move[:3, 3].astype(np.float32)
     if sensor:
         depth_lens = _intrinsics(sensor.focal_px, conditions.canvas, middles_mm)
         depth_camera = DepthCamera(sensor, depth_lens, conditions)
     if video:
-        own_lens = _intrinsics(video.focal_px, conditions.canvas, middles_mm @ turn + shift_mm)
+        own_lens = _intrinsics(video.focal_px, conditions.canvas, middles_mm @ move[:3, :3].T + move[:3, 3])
         color_lens = depth_lens if sensor and conditions.registered else own_lens
         color_camera = ColorCamera(video, color_lens, conditions, person, mesh)
 
@@ -46,12 +46,15 @@ def render(
         time_s, vertices_mm = float(script.time_s[index]), scene.vertices_mm(index)
         depth = color = None
         if sensor:
-            fragments = rasterise(vertices_mm, mesh.triangles, depth_lens, cull_backs=True)
-            depth = DepthImage(
-                depth_camera.read(fragments, mesh.materials), sensor.unit_mm, depth_lens, time_s
-            )
+            # A sensor's own smoothing hides the finest triangles.
+            triangles, materials = scene.surfaces("medium" if sensor.blur_px else "fine", index)
+            fragments = rasterise(vertices_mm, triangles, depth_lens, cull_backs=True)
+            depth = DepthImage(depth_camera.read(fragments, materials), sensor.unit_mm, depth_lens, time_s)
         if video:
-            pixels = color_camera.read(vertices_mm @ turn + shift_mm, script.controls[index], noses_mm[index])
+            if depth_to_color is not None:
+                vertices_mm = np.asarray(cv2.transform(vertices_mm[None], move[:3])[0], np.float32)
+            seen, casters = scene.surfaces("fine", index)[0], scene.surfaces("coarse", index)[0]
+            pixels = color_camera.read(vertices_mm, seen, casters, script.controls[index], noses_mm[index])
             color = ColorImage(pixels, color_lens, time_s)
         yield Frame(int(index), time_s, depth, color, depth_to_color, simulated=True)
 

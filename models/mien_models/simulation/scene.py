@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from mien_models.arrays import Float32, Float64
+from mien_models.arrays import Float32, Float64, Int32, UInt8
 from mien_models.faces.pose import Pose
 from mien_models.simulation import body, motion
 from mien_models.simulation.conditions import Conditions, Occluder
+from mien_models.simulation.face_model import Detail, distinct
 from mien_models.simulation.mesh import Material, Mesh, join, smoothstep
 from mien_models.simulation.person import Person
 from mien_models.simulation.script import Script
@@ -25,11 +26,13 @@ class Scene:
         self._person, self._script, self._place_mm = person, script, conditions.place_mm
         model = person.assets.model
         materials = model.mesh.materials.copy()
-        materials[person.hair[model.mesh.triangles].min(axis=1) > 0.95] = Material.HAIR
+        materials[person.hair[model.mesh.triangles[:, 0]] > 0.95] = Material.HAIR
         with_head = [Mesh(person.rest_mm, model.mesh.triangles, materials), *person.headgear]
         if conditions.occluder:
             with_head.append(_placed_hand(rng, conditions.occluder))
         self.mesh = join([*with_head, person.torso])
+        self._lips_apart = person.lip_gap_mm(script.controls) > 0.7
+        self._surfaces: dict[tuple[Detail, bool], tuple[Int32, UInt8]] = {}
 
         # The neck bends between the jaw and the collar.
         _, y, z = model.mesh.vertices_mm.T
@@ -39,6 +42,19 @@ class Scene:
         # Much of a lasting pitch comes from where the camera stands, so the body shares it.
         first = Pose.of(script.rotation[0])
         self._body_rotation = Pose(0.4 * first.yaw, 0.6 * first.pitch, 0.3 * first.roll).rotation()
+
+    def surfaces(self, detail: Detail, frame: int) -> tuple[Int32, UInt8]:
+        """Triangles and their materials, without the teeth and tongue while the lips hide them."""
+        key = detail, bool(self._lips_apart[frame])
+        if key not in self._surfaces:
+            stand_ins = self._person.assets.model.stand_ins[detail]
+            others = np.arange(len(stand_ins), len(self.mesh.vertices_mm), dtype=np.int32)
+            triangles, materials = np.append(stand_ins, others)[self.mesh.triangles], self.mesh.materials
+            shown = distinct(triangles) & (
+                key[1] | ((materials != Material.TEETH) & (materials != Material.TONGUE))
+            )
+            self._surfaces[key] = triangles[shown], materials[shown]
+        return self._surfaces[key]
 
     def nose_mm(self) -> Float64:
         """(frames, 3)."""

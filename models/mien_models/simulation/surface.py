@@ -36,10 +36,11 @@ class Surface:
         self._paint[teeth, 0] = TEETH_TEXEL[0] + mean[teeth, 0] * (1 + 0.5 * on_jaw) / atlas.TEXEL_MM
         self._paint[teeth, 1] = TEETH_TEXEL[1]
         self._paint[teeth, TEXTURE] = 1 - 0.2 * on_jaw
-        self._mouth = np.flatnonzero(np.isin(kinds, (Material.TEETH, Material.TONGUE, Material.CAVITY)))
-        self._behind_lips_mm = np.maximum(mean[self._mouth, 2] - 24, 0)
+        mouth = np.isin(kinds, (Material.TEETH, Material.TONGUE, Material.CAVITY))
+        self._mouth = slice(mouth.argmax(), np.flatnonzero(mouth)[-1] + 1)
+        self._behind_lips_mm = (np.maximum(mean[:, 2] - 27, 0) * mouth)[self._mouth]
 
-        self._eyes = np.flatnonzero(kinds == Material.EYE)
+        self._eyes = slice((kinds == Material.EYE).argmax(), len(kinds))
         self._eye_side = (mean[self._eyes, 0] > 0).astype(int)
         middles = np.array([person.rest_mm[model.landmarks[eye]].mean(axis=0) for eye in EYES]) + (0, -1.1, 0)
         offsets = (person.rest_mm[self._eyes] - middles[self._eye_side])[:, :2]
@@ -53,19 +54,21 @@ class Surface:
         margin = mean[model.landmarks[42:46]]
         above_mm = np.interp(np.abs(mean[self._lids, 0]), margin[:, 0], margin[:, 1]) - mean[self._lids, 1]
         self._lid_cover = smoothstep(share, 0.05, 0.3) * smoothstep(above_mm, 0.4, 1.4)
-        self._lashes = smoothstep(above_mm, 1.3, 0.3) * smoothstep(share, 0.1, 0.4)
+        self._lashes = smoothstep(above_mm, 1.6, 0.5) * smoothstep(share, 0.1, 0.4)
 
     def paint(self, controls: Floats) -> Float32:
         """(vertices, 8)."""
         paint, person = self._paint.copy(), self._person
         # A small opening lets little light into the mouth.
-        reach_mm = 9 + 0.9 * float(person.lip_gap_mm(controls))
-        paint[self._mouth, TEXTURE : FLAT.stop] *= np.exp(-self._behind_lips_mm / reach_mm)[:, None]
+        reach_mm = self._appearance.mouth_light_mm + 0.7 * float(person.lip_gap_mm(controls))
+        lit = np.exp(-self._behind_lips_mm / reach_mm)
+        for column in range(TEXTURE, FLAT.stop):
+            paint[self._mouth, column] *= lit
 
         # The photograph shows an open eye, whose crease and lashes must not be stretched over a closed lid.
         closed = np.clip(1.3 * (controls[INDEX["AU45"]] + 0.5 * controls[INDEX["gaze_down"]]), 0, 1)
         cover = 0.85 * closed * self._lid_cover
-        darkness = 1 - (0.35 + 0.3 * closed) * self._lashes
+        darkness = 1 - (0.25 + 0.5 * closed) * self._lashes
         paint[self._lids, TEXTURE] *= (1 - cover) * darkness
         paint[self._lids, FLAT] += (cover * darkness)[:, None] * self._appearance.lid
 
@@ -95,8 +98,10 @@ class Surface:
             bump(mean[:, 1:2], 38, 30) * (np.abs(y - 38) < 13) * smoothstep(np.abs(mean[:, 0]), 24, 20)
         )
         inside_lips *= (z < 40) * smoothstep(model.normals[:, 2], -0.6, -0.2)
+        collar = smoothstep(y + 0.35 * np.abs(mean[:, 0]) + 0.3 * z, 182, 186)[:, None]
         photo = (1 - behind_jaw) * (1 - inside_lips) * (1 - person.hair)
         plain = (behind_jaw * shadowed)[:, None] * appearance.colors[Material.SKIN]
+        plain += collar * (appearance.colors[Material.CLOTH] - plain)
         plain += 0.8 * inside_lips[:, None] * appearance.inner_lip
         flat = plain + person.hair[:, None] * (appearance.colors[Material.HAIR] - plain)
         paint[skin, TEXTURE], paint[skin, FLAT] = photo[skin], flat[skin]
