@@ -1,0 +1,72 @@
+// What the server is, what this tab may do on it, and which streams it has.
+
+import { request } from "../mien.js";
+
+const POLL_MS = 2000;
+const PATIENCE_MS = 8000;
+const TOKEN_KEY = `mien-token:${location.pathname}`;
+
+export class Server {
+  /** connecting, online, offline, refused (with `problem`), or locked for want of a token */
+  state = "connecting";
+  problem = "";
+  access = null;
+  streams = [];
+  token = sessionStorage.getItem(TOKEN_KEY);
+  #timer;
+  #asking;
+
+  constructor(onChange) {
+    this.onChange = onChange;
+  }
+
+  get online() {
+    return this.state === "online";
+  }
+
+  get mayChange() {
+    return this.access?.access === "full";
+  }
+
+  /** A gateway relays streams, and has none of its own to feed or to calibrate. */
+  get mayFeed() {
+    return this.mayChange && this.access.role === "server";
+  }
+
+  request(path, init) {
+    return request(path, { ...init, token: this.token });
+  }
+
+  /** Keeps the token if it opens the server, and says whether it did. */
+  async offerToken(token) {
+    const fitsInHeader = /^[ -~]+$/.test(token);
+    if (!fitsInHeader || (await request("v1/access", { token })).access === "none") return false;
+    sessionStorage.setItem(TOKEN_KEY, token);
+    this.token = token;
+    this.state = "connecting";
+    this.onChange();
+    await this.refresh();
+    return true;
+  }
+
+  async refresh() {
+    clearTimeout(this.#timer);
+    const asking = (this.#asking = this.#ask());
+    const answer = await asking;
+    if (asking !== this.#asking) return;
+    Object.assign(this, answer);
+    this.#timer = setTimeout(() => this.refresh(), POLL_MS);
+    this.onChange();
+  }
+
+  async #ask() {
+    const signal = AbortSignal.timeout(PATIENCE_MS);
+    try {
+      const access = this.online ? this.access : await this.request("v1/access", { signal });
+      if (access.access === "none") return { state: "locked", access, streams: [] };
+      return { state: "online", access, streams: await this.request("v1/streams", { signal }) };
+    } catch (error) {
+      return error.status === 403 ? { state: "refused", problem: error.message } : { state: "offline" };
+    }
+  }
+}

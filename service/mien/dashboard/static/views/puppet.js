@@ -1,0 +1,102 @@
+// A drawn face that copies the action units, lights up where they act, and turns with the head.
+
+import { byId, setAttribute, svgElement as svg } from "./dom.js";
+import { FACS, unitNumber } from "./facs.js";
+import { CREASES, outlines } from "./puppet-shapes.js";
+
+// Few people reach an intensity of 5, and the diagram should still pull its widest face for them.
+const FULL_INTENSITY = 3.8;
+
+const root = byId("puppet");
+const drawn = [];
+const creases = CREASES.map(({ units, outline }) => ({
+  units,
+  node: svg("path", { class: "crease", d: outline }),
+}));
+const marks = [...FACS].filter(([, { zone }]) => zone).map(([unit, place]) => mark(unit, place));
+
+function part(outline, className = "") {
+  const node = svg("path", { class: className });
+  drawn.push({ outline, node });
+  return node;
+}
+
+function mark(unit, { zone: [x, y, rx, ry], pull, pin }) {
+  const mirrored = (make) =>
+    (x ? [1, -1] : [1]).map((side) => svg("g", { transform: `scale(${side} 1)` }, make()));
+  const arrow = () =>
+    svg("path", {
+      class: "arrow",
+      d: "M-4 0H8M4-4L8 0 4 4",
+      transform: `translate(${x} ${y}) rotate(${pull})`,
+    });
+  const number = svg(
+    "g",
+    { class: "pin", transform: `translate(${pin})` },
+    svg("circle", { r: 9.5 }),
+    svg("text", { y: 3.8 }, unitNumber(unit)),
+  );
+  return {
+    unit,
+    glow: svg("g", { class: "glow" }, ...mirrored(() => svg("ellipse", { cx: x, cy: y, rx, ry }))),
+    label: svg("g", { "data-unit": unit }, ...(pull === undefined ? [] : mirrored(arrow)), number),
+  };
+}
+
+const irises = [-34, 34].map((cx) => svg("circle", { class: "irises", cx, cy: -23, r: 7.5 }));
+const features = svg(
+  "g",
+  {},
+  ...marks.map(({ glow }) => glow),
+  ...creases.map(({ node }) => node),
+  part("brows", "brows"),
+  part("eyes", "whites"),
+  svg("g", { "clip-path": "url(#eye-opening)" }, ...irises),
+  part("eyes"),
+  part("nose"),
+  part("lips", "lips"),
+  part("mouth", "mouth"),
+  svg("g", { "clip-path": "url(#mouth-opening)" }, part("teeth", "teeth")),
+  part("mouth"),
+  ...marks.map(({ label }) => label),
+);
+const head = svg("g", {}, part("head", "head"), features);
+root.append(
+  svg(
+    "radialGradient",
+    { id: "glow" },
+    svg("stop", { "stop-opacity": 0.6 }),
+    svg("stop", { offset: 1, "stop-opacity": 0 }),
+  ),
+  svg("clipPath", { id: "eye-opening" }, part("eyes")),
+  svg("clipPath", { id: "mouth-opening" }, part("mouth")),
+  head,
+);
+
+const within = (limit, value) => Math.max(-limit, Math.min(limit, value));
+
+function setOpacity(node, opacity) {
+  setAttribute(node, "opacity", opacity.toFixed(1));
+  setAttribute(node, "display", opacity < 0.15 ? "none" : null);
+}
+
+export function showPuppet(face, mirrored) {
+  const au = (number) =>
+    Math.min(1, (face?.intensity[`AU${String(number).padStart(2, "0")}`] ?? 0) / FULL_INTENSITY);
+  const shapes = outlines(au);
+  for (const { outline, node } of drawn) setAttribute(node, "d", shapes[outline]);
+  for (const { units, node } of creases) setOpacity(node, Math.max(...units.map(au)));
+  for (const { unit, glow, label } of marks) {
+    setOpacity(glow, face?.aus[unit] ?? 0);
+    setAttribute(label, "display", face?.active_aus.includes(unit) ? null : "none");
+  }
+  const { yaw = 0, pitch = 0, roll = 0 } = face?.pose ?? {};
+  const side = mirrored ? -1 : 1;
+  setAttribute(head, "transform", `rotate(${(side * within(18, roll)).toFixed(0)})`);
+  setAttribute(
+    features,
+    "transform",
+    `translate(${(side * within(11, yaw / 3)).toFixed(1)} ${within(9, -pitch / 3).toFixed(1)})`,
+  );
+  root.classList.toggle("idle", !face);
+}
