@@ -95,7 +95,8 @@ class Conditions:
     plain_room: bool = False  # the colour camera sees a bare wall
     occluder: Occluder | None = None
     registered: bool = True  # both images share the depth camera's pixels
-    canvas: Canvas = "full"  # 640×480, or cropped to where the head goes, which is faster
+    canvas: Canvas = "full"  # or cropped to where the head goes, which is faster
+    size_px: tuple[int, int] = (640, 480)  # of a full canvas
     seed: int = 0  # of the noise, the room and the clothes
 
     @property

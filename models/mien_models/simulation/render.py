@@ -8,7 +8,7 @@ import numpy as np
 from mien_models.arrays import Float64
 from mien_models.faces.pose import Pose
 from mien_models.simulation.color_camera import ColorCamera
-from mien_models.simulation.conditions import Canvas, Conditions
+from mien_models.simulation.conditions import Conditions
 from mien_models.simulation.depth_camera import DepthCamera
 from mien_models.simulation.person import Person
 from mien_models.simulation.scene import Scene
@@ -16,7 +16,6 @@ from mien_models.simulation.script import Script
 from mien_sensors.frame import ColorImage, DepthImage, Frame, Intrinsics
 from mien_sensors.rasterise import rasterise
 
-WIDTH, HEIGHT = 640, 480
 # A tight canvas reaches this far from the middle of the head: left, up, right and down.
 _MARGINS_MM = np.array([-122, -135, 122, 165])
 _HEAD_MIDDLE_MM = np.array([0, -20, 75])
@@ -35,10 +34,10 @@ def render(
     )
     move = np.eye(4) if depth_to_color is None else depth_to_color
     if sensor:
-        depth_lens = _intrinsics(sensor.focal_px, conditions.canvas, middles_mm)
+        depth_lens = _intrinsics(sensor.focal_px, conditions, middles_mm)
         depth_camera = DepthCamera(sensor, depth_lens, conditions)
     if video:
-        own_lens = _intrinsics(video.focal_px, conditions.canvas, middles_mm @ move[:3, :3].T + move[:3, 3])
+        own_lens = _intrinsics(video.focal_px, conditions, middles_mm @ move[:3, :3].T + move[:3, 3])
         color_lens = depth_lens if sensor and conditions.registered else own_lens
         color_camera = ColorCamera(video, color_lens, conditions, person, mesh)
 
@@ -68,10 +67,11 @@ def _depth_to_color(seed: int) -> Float64:
     return move
 
 
-def _intrinsics(focal_px: float, canvas: Canvas, middles_mm: Float64) -> Intrinsics:
+def _intrinsics(focal_px: float, conditions: Conditions, middles_mm: Float64) -> Intrinsics:
     focal_px = float(focal_px)
-    if canvas == "full":
-        return Intrinsics(WIDTH, HEIGHT, focal_px, focal_px, (WIDTH - 1) / 2, (HEIGHT - 1) / 2)
+    if conditions.canvas == "full":
+        width, height = conditions.size_px
+        return Intrinsics(width, height, focal_px, focal_px, (width - 1) / 2, (height - 1) / 2)
     edges_px = focal_px * (np.tile(middles_mm[:, :2], 2) + _MARGINS_MM) / middles_mm[:, 2:]
     left, top = np.floor(edges_px[:, :2].min(axis=0)).tolist()
     right, bottom = np.ceil(edges_px[:, 2:].max(axis=0)).tolist()
