@@ -1,13 +1,16 @@
 """Context expansion, and PCA followed by LDA as one affine map."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from mien_models.arrays import Float32, Float64, Floats, Int64, require, require_shape
 
-_BLOCK_ROWS = 4096  # bounds the temporary copies, however many frames there are
+# Rows that are made on demand, a block at a time, so that they are never all in memory.
+Blocks = Callable[[], Iterable[Floats]]
+
+_BLOCK_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -35,24 +38,27 @@ class Projection:
 def expand_context(features: Floats, shifts: Sequence[int] = (-1, 0, 1)) -> Floats:
     """Put the rows at these distances side by side, repeating the first and the last beyond the ends."""
     rows = np.clip(np.arange(len(features))[:, None] + shifts, 0, len(features) - 1)
-    return features[rows].reshape(len(features), -1)
+    return np.reshape(features[rows], (len(features), -1))
 
 
-def principal_axes(features: Floats, count: int, *, standardise: bool = False) -> tuple[Float64, Float64]:
+def principal_axes(
+    features: Floats | Blocks, count: int, *, standardise: bool = False
+) -> tuple[Float64, Float64]:
     """The mean and the (features, at most `count`) axes of greatest variance. Flat axes are left out."""
     from scipy.linalg import eigh  # slow to import, and serving never fits
 
-    mean = features.mean(axis=0, dtype=np.float64)
+    rows = sum(len(block) for block in _blocks(features))
+    mean = np.sum([block.sum(axis=0, dtype=np.float64) for block in _blocks(features)], axis=0) / rows
     scatter = np.zeros((len(mean), len(mean)))
-    for first in range(0, len(features), _BLOCK_ROWS):
-        block = features[first : first + _BLOCK_ROWS] - mean.astype(np.result_type(features, np.float32))
-        scatter += block.T @ block
+    for block in _blocks(features):
+        centred = block - mean.astype(block.dtype)
+        scatter += centred.T @ centred
     spread = np.sqrt(scatter.diagonal()) if standardise else np.ones(len(mean))
     spread = np.where(spread > 1e-6 * spread.max(), spread, np.inf)
     largest = (max(len(mean) - count, 0), len(mean) - 1)
     variances, axes = eigh(scatter / np.outer(spread, spread), subset_by_index=largest)
     require(variances[-1] > 0, "the features never change")
-    scale = np.sqrt(len(features)) if standardise else 1.0
+    scale = np.sqrt(rows) if standardise else 1.0
     return mean, (scale * axes / spread[:, None])[:, variances > 1e-7 * variances[-1]][:, ::-1]
 
 
@@ -75,7 +81,7 @@ def discriminant_axes(points: Floats, labels: Int64, count: int, shrinkage: floa
 
 
 def fit_projection(
-    features: Floats,
+    features: Floats | Blocks,
     labels: Int64,
     *,
     principal: int,
@@ -85,6 +91,11 @@ def fit_projection(
 ) -> Projection:
     """PCA to `principal` axes, then LDA. `standardise` first brings features of mixed units to one scale."""
     mean, axes = principal_axes(features, principal, standardise=standardise)
-    points = features @ axes.astype(np.result_type(features, np.float32)) - mean @ axes
+    points = np.concatenate([block @ axes.astype(block.dtype) for block in _blocks(features)]) - mean @ axes
     matrix = axes @ discriminant_axes(points, labels, dimensions, shrinkage)
     return Projection(np.ascontiguousarray(matrix, np.float32), (-mean @ matrix).astype(np.float32))
+
+
+def _blocks(features: Floats | Blocks) -> Iterable[Floats]:
+    blocks = features() if callable(features) else np.array_split(features, 1 + len(features) // _BLOCK_ROWS)
+    return (block.astype(np.result_type(block, np.float32), copy=False) for block in blocks)

@@ -42,7 +42,9 @@ class RangeImages:
         if frame.depth is None:
             return None
         marks_mm = frame.eyes_and_nose_mm
-        heads = self._tracker.step(frame.depth, () if marks_mm is None else [(np.eye(3), marks_mm[2])])
+        heads = self._tracker.step(
+            frame.depth, lambda _: [] if marks_mm is None else [(np.eye(3), marks_mm[2])]
+        )
         if not heads:
             return None
         self._proportions = self._proportions or _measure(heads[0], marks_mm)

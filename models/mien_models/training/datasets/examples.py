@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mien_models.card import MAX_CLASS_NAME_LENGTH
 from mien_models.training.datasets.coding import Coding
 from mien_sensors.errors import InputError
 from mien_sensors.spec import SourceSpec
@@ -19,6 +20,10 @@ class Example:
     subject: str
     label: str | None = None
     coding: Coding | None = None
+
+    def __post_init__(self) -> None:
+        if self.label is not None and not 0 < len(self.label) <= MAX_CLASS_NAME_LENGTH:
+            raise InputError(f"a label has 1 to {MAX_CLASS_NAME_LENGTH} characters. Rename it")
 
 
 @dataclass(frozen=True)
@@ -48,9 +53,10 @@ class Dataset:
 
 def plain_name(text: str) -> str:
     """The same for every letter case, spacing and way of writing an accent."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    spaced = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return "".join(filter(str.isprintable, spaced)).strip()
 
 
 def subject_hash(subject: str) -> str:
     """Of the name alone, so that it holds whichever layout or manifest the subject is reached through."""
-    return hashlib.sha256(f"mien subject {plain_name(subject)}".encode(errors="replace")).hexdigest()[:16]
+    return hashlib.sha256(f"mien subject {plain_name(subject)}".encode()).hexdigest()[:16]

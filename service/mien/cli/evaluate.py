@@ -1,0 +1,209 @@
+"""`mien evaluate`: measure a model, or a way of training one."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from mien.cli.report import printable
+from mien.cli.training_job import (
+    Base,
+    Cache,
+    Data,
+    Force,
+    Inputs,
+    Job,
+    Jobs,
+    Profile,
+    Seed,
+    named_model,
+    running,
+    say,
+)
+from mien.outputs.staging import staged
+from mien_models.model import Model
+from mien_models.training import le2011
+from mien_models.training.corpus import Corpus
+from mien_models.training.datasets.examples import Dataset
+from mien_models.training.datasets.layouts import read_dataset
+from mien_models.training.evaluation import cross_validate, score_model, split_subjects
+from mien_models.training.extraction import Wanted
+from mien_models.training.report import Method, Report, tables
+from mien_models.training.report_page import to_html
+from mien_models.training.user_models import lacking_labels, train_live, train_paper, trained_subjects
+from mien_models.vocabulary import Use
+from mien_sensors.errors import InputError
+
+
+def evaluate(
+    data: Data,
+    output: Annotated[
+        Path, typer.Option("-o", "--output", help="Writes this name with .json and with .html.")
+    ] = Path("evaluation"),
+    model: Annotated[
+        Path | None, typer.Option(help="A model file, or `default`, to score. Without it, cross-validate.")
+    ] = None,
+    folds: Annotated[
+        int | None, typer.Option(min=2, help="Else 10, or one for each subject if fewer.")
+    ] = None,
+    protocol: Annotated[Literal["le2011"] | None, typer.Option(help="Repeat a paper's experiment.")] = None,
+    studies: Annotated[bool, typer.Option(help="Whether the protocol's further studies run too.")] = True,
+    profile: Profile = None,
+    base: Base = None,
+    use: Inputs = None,
+    allow_trained_subjects: Annotated[
+        bool, typer.Option("--allow-trained-subjects", help="Score people whom the model was trained on.")
+    ] = False,
+    allow_unknown_labels: Annotated[
+        bool,
+        typer.Option("--allow-unknown-labels", help="Count takes of a class that the model lacks as wrong."),
+    ] = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    cache: Cache = None,
+    force: Force = False,
+) -> None:
+    """Score a model, or cross-validate by subject, and write JSON and an HTML report.
+
+    Exits with 2 for bad input, and with 3 if some takes or frames were skipped.
+    """
+    if model and (folds or protocol or profile or base):
+        raise InputError(
+            "--model scores a model as it is. Leave out --folds, --protocol, --profile and --base"
+        )
+    if (protocol and profile == "live") or (not protocol and profile == "paper" and base):
+        raise InputError(
+            "--protocol le2011 uses the paper profile, and that profile keeps nothing from a --base"
+        )
+    dataset = read_dataset(data)
+    # Only the paper profile starts from nothing.
+    from_nothing = not studies if protocol else profile == "paper"
+    start = None if from_nothing else named_model(model or base)
+    notes = _check_subjects(dataset, start, allow_trained_subjects) if start else []
+    json_path, html_path = _report_paths(output)
+    with running(jobs, cache) as job:
+        with staged(json_path, force) as json_file, staged(html_path, force) as html_file:
+            if model and start:
+                notes += _check_labels(dataset, start, allow_unknown_labels)
+                report = _score(
+                    job,
+                    dataset,
+                    start,
+                    use,
+                    Method(f"The model {model.name}", start.profile, seed, [], notes),
+                )
+            else:
+                count = folds or (le2011.FOLDS if protocol else None)
+                run = _repeat_paper if protocol else _cross_validate
+                report = run(job, dataset, start, use, count, seed, notes)
+            json_file.write_text(report.to_json(), encoding="utf-8")
+            html_file.write_text(to_html(report), encoding="utf-8", errors="replace")
+        print_report(report)
+        say(f"Wrote {json_path} and {html_path}")
+
+
+def print_report(report: Report) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    for line in (report.summary, *report.warnings):
+        console.print(printable(line))
+    for table in tables(report):
+        shown = Table(box=None, show_header=bool(table.header), pad_edge=False)
+        for at, name in enumerate(table.header or table.rows[0]):
+            shown.add_column(Text(name), justify="right" if at else "left", overflow="fold")
+        for row in table.rows:
+            shown.add_row(*map(Text, row))
+        console.print(Text(f"\n{table.title}", "bold"), Text(table.note, "dim"), shown, sep="\n")
+
+
+def _report_paths(output: Path) -> tuple[Path, Path]:
+    stem = output.with_suffix("") if output.suffix.lower() in (".json", ".html") else output
+    stem = output / "evaluation" if output.is_dir() else stem
+    return Path(f"{stem}.json"), Path(f"{stem}.html")
+
+
+def _check_subjects(dataset: Dataset, model: Model, allowed: bool) -> list[str]:
+    known = trained_subjects(model, (example.subject for example in dataset.examples))
+    problem = f"model was trained on {len(known)} of these subjects (first {', '.join(known[:3])})"
+    if known and not allowed:
+        raise InputError(
+            f"the {problem}, so its score would flatter it. Evaluate on other people, or add "
+            "--allow-trained-subjects if you mean it or if only the names are the same"
+        )
+    return [f"The {problem}, so these figures flatter it."] if known else []
+
+
+def _check_labels(dataset: Dataset, model: Model, allowed: bool) -> list[str]:
+    lacking = ", ".join(lacking_labels(model, (example.label for example in dataset.examples)))
+    if lacking and not allowed:
+        raise InputError(
+            f"the model has no class {lacking}: its classes are {', '.join(model.classes)}. "
+            "Leave those takes out, or add --allow-unknown-labels to count them as wrong"
+        )
+    return [f"The model has no class {lacking}, so those takes count as wrong."] if lacking else []
+
+
+def _score(job: Job, dataset: Dataset, model: Model, use: Use | None, method: Method) -> Report:
+    corpus = job.load(dataset, Wanted.of(model.profile, use))
+    return Report.of(corpus, method, score_model(corpus, model, job.workers), None)
+
+
+def _cross_validate(
+    job: Job,
+    dataset: Dataset,
+    base: Model | None,
+    use: Use | None,
+    count: int | None,
+    seed: int,
+    notes: list[str],
+) -> Report:
+    split_subjects(
+        {example.subject for example in dataset.examples}, count, seed
+    )  # fails before the long part
+    profile = "live" if base else "paper"
+    corpus = job.load(dataset, Wanted.of(profile, use))
+    folds = split_subjects(corpus.subjects, count, seed)
+    train: Callable[[Corpus], Model] = (
+        partial(train_live, base=base, seed=seed) if base else partial(train_paper, seed=seed)
+    )
+    scores = cross_validate(corpus, folds, train, job.workers, "Cross-validating")
+    method = Method(f"Cross-validation by subject in {len(folds)} folds", profile, seed, folds, notes)
+    return Report.of(corpus, method, scores, None)
+
+
+def _repeat_paper(
+    job: Job,
+    dataset: Dataset,
+    base: Model | None,
+    use: Use | None,
+    count: int | None,
+    seed: int,
+    notes: list[str],
+) -> Report:
+    """The studies run if there is a base for the live profile."""
+    three, others = le2011.choose(dataset, seed)
+    split_subjects({example.subject for example in three.examples}, count, seed)  # fails before the long part
+    corpus = job.load(three, le2011.wanted_of_three(base is not None, use))
+    if base and others.examples:
+        more = job.load(others, Wanted.of("paper", None))
+        corpus = replace(
+            corpus,
+            samples=corpus.samples + more.samples,
+            skipped_takes=corpus.skipped_takes + more.skipped_takes,
+        )
+    folds = split_subjects(corpus.subjects, count, seed)
+    method = Method(
+        "The protocol of Le, Tang and Huang", "paper", seed, folds, notes + le2011.departures(corpus, folds)
+    )
+    scores = le2011.run_experiment(corpus, folds, seed, job.workers)
+    return Report.of(
+        corpus,
+        method,
+        scores,
+        le2011.run_studies(corpus, folds, base, seed, job.workers) if base else le2011.Protocol(),
+    )

@@ -1,0 +1,112 @@
+"""`mien train`: from labelled takes to a model file."""
+
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mien.cli.training_job import (
+    Base,
+    Cache,
+    Data,
+    Force,
+    Inputs,
+    Jobs,
+    Profile,
+    Seed,
+    named_model,
+    running,
+    say,
+)
+from mien.outputs.staging import staged
+from mien_models.model import Model, model_from_bytes, model_to_bytes
+from mien_models.training.corpus import Corpus
+from mien_models.training.datasets.examples import Dataset
+from mien_models.training.datasets.labels import in_order
+from mien_models.training.datasets.layouts import read_dataset
+from mien_models.training.extraction import Wanted
+from mien_models.training.user_models import adapt_to_person, lacking_labels, train_live, train_paper
+from mien_sensors.errors import InputError
+
+
+def train(
+    data: Data,
+    output: Annotated[Path, typer.Option("-o", "--output", help="The model file, such as mine.mien.")],
+    profile: Profile = None,
+    base: Base = None,
+    adapt: Annotated[
+        bool, typer.Option("--adapt", help="Adapt the base to a few takes of one person.")
+    ] = False,
+    use: Inputs = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    cache: Cache = None,
+    force: Force = False,
+) -> None:
+    """Train the parts of a model that the data has labels for, and keep the rest from a base.
+
+    Exits with 2 for bad input, and with 3 if some takes or frames were skipped.
+    """
+    dataset = read_dataset(data)
+    if output.exists() and output.samefile(data):
+        raise InputError(f"{output} is the data, and won't be replaced. Choose another name")
+    start = None
+    if profile == "paper" and not adapt:
+        if base:
+            raise InputError("the paper profile keeps nothing from a base. Leave out --base, or add --adapt")
+        learn = partial(train_paper, seed=seed)
+    else:
+        start = named_model(base)
+        if adapt:
+            _require_adaptable(dataset, start, profile)
+        else:
+            start.for_streams()
+        learn = partial(adapt_to_person, base=start) if adapt else partial(train_live, base=start, seed=seed)
+    wanted = Wanted.of(start.profile if start else "paper", use)
+    with running(jobs, cache) as job:
+        with staged(output, force) as file:
+            corpus = job.load(dataset, wanted, only_faces=True)
+            (model,) = job.workers.map(learn, [corpus], "Training")
+            stored = model_to_bytes(model)
+            model_from_bytes(stored, str(output))  # the checks that an upload must pass
+            file.write_bytes(stored)
+        _summarise(corpus, model, start)
+        say(f"Wrote {output}")
+
+
+def _require_adaptable(dataset: Dataset, model: Model, profile: str | None) -> None:
+    subjects = sorted({example.subject for example in dataset.examples})
+    labels = [example.label for example in dataset.examples]
+    if profile not in (None, model.profile):
+        raise InputError(f"--adapt keeps the base's profile, which is {model.profile}. Leave out --profile")
+    if len(subjects) > 1:
+        raise InputError(
+            f"--adapt takes one person, and {dataset.path} has {len(subjects)}. Name one subject's folder"
+        )
+    if not any(labels):
+        raise InputError(f"--adapt needs takes labelled with a class, and {dataset.path} has none")
+    if lacking := lacking_labels(model, labels):
+        raise InputError(
+            f"the base has no class {', '.join(lacking)} to adapt. Train without --adapt to add it"
+        )
+
+
+def _summarise(corpus: Corpus, model: Model, base: Model | None) -> None:
+    takes = Counter(sample.label for sample in corpus.samples)
+    if labels := in_order(takes):
+        say(
+            f"Takes of {len(corpus.subjects)} subject(s): "
+            + ", ".join(f"{name} {takes[name]}" for name in labels)
+        )
+    say(f"Classes: {', '.join(model.classes)}")
+    if model.live and base and base.live:
+        kept = [
+            f"expressions from {name}"
+            for name, (_, part) in model.live.inputs.items()
+            if part.population.expression.projection
+            is base.live.inputs[name][1].population.expression.projection
+        ]
+        kept += ["action units"] * (model.live.actions is base.live.actions)
+        say(f"Kept from the base: {', '.join(['the measuring networks', *kept])}")

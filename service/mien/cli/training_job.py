@@ -1,0 +1,99 @@
+"""What `mien train` and `mien evaluate` share: options, progress, and word of what was skipped."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import joblib
+import platformdirs
+import typer
+from rich.console import Console
+from rich.progress import track
+
+from mien.cli.interruption import stop_request
+from mien.cli.report import EXIT_SKIPPED_FRAMES, MAX_ERRORS_SHOWN, printable
+from mien_models.model import Model, load_model
+from mien_models.threads import use_one_core
+from mien_models.training.cache import FeatureCache
+from mien_models.training.corpus import Corpus, load_corpus
+from mien_models.training.datasets.examples import Dataset
+from mien_models.training.extraction import Wanted
+from mien_models.training.workers import Workers
+from mien_models.vocabulary import Use
+from mien_sensors.errors import InputError
+
+Data = Annotated[
+    Path,
+    typer.Argument(
+        metavar="DATA", help="subject/label/take folders, a published data set or a CSV manifest."
+    ),
+]
+Profile = Annotated[
+    Literal["live", "paper"] | None,
+    typer.Option(help="live (the default) follows streams; paper classifies whole sequences of depth."),
+]
+Base = Annotated[Path | None, typer.Option(help="The model to build on, else the built-in one.")]
+Inputs = Annotated[Use | None, typer.Option(help="Which images to use, else all that each take has.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed and data give the same result.")]
+Jobs = Annotated[int | None, typer.Option("-j", "--jobs", min=1, help="Workers, else one for each core.")]
+Cache = Annotated[
+    Path | None, typer.Option(envvar="MIEN_CACHE", help="Where features are kept, else your cache folder.")
+]
+Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
+
+_EXIT_INTERRUPTED = 130
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def named_model(path: Path | None) -> Model:
+    return load_model(None if path == Path("default") else path)
+
+
+class Job:
+    def __init__(self, jobs: int | None, cache: Path | None) -> None:
+        self.workers = Workers(jobs or joblib.cpu_count(), _with_progress)
+        self.cache = FeatureCache(cache or platformdirs.user_cache_path("mien", appauthor=False) / "features")
+        self.skipped = 0
+
+    def load(self, dataset: Dataset, wanted: Wanted, only_faces: bool = False) -> Corpus:
+        corpus = load_corpus(dataset, wanted, self.cache, self.workers)
+        say(f"Read {len(corpus.samples)} takes, {corpus.cached_takes} from the cache in {self.cache.folder}")
+        corpus = corpus.with_faces() if only_faces else corpus
+        for skipped in corpus.skipped_takes:
+            say(f"Skipped {skipped.name}: {skipped.cause}")
+        frames = corpus.skipped_frames
+        for skipped in frames[:MAX_ERRORS_SHOWN]:
+            say(f"Skipped {skipped.name}: {skipped.cause}")
+        if corpus.skipped_takes or frames:
+            say(f"Skipped in all: {len(corpus.skipped_takes)} take(s) and {len(frames)} frame(s)")
+            self.skipped += 1
+        return corpus
+
+
+@contextmanager
+def running(jobs: int | None, cache: Path | None) -> Iterator[Job]:
+    """Exits with 3 if the job finished but skipped something."""
+    use_one_core()  # sums then come out the same however many cores there are
+    job = Job(jobs, cache)
+    try:
+        with stop_request(graceful=False):
+            yield job
+    except KeyboardInterrupt:
+        say("Interrupted. Features of the finished takes are kept: run the same command to go on.")
+        raise typer.Exit(_EXIT_INTERRUPTED) from None
+    except OSError as error:
+        raise InputError(f"{error.filename or 'the output'}: {error.strerror}") from error
+    if job.skipped:
+        raise typer.Exit(EXIT_SKIPPED_FRAMES)
+
+
+def _with_progress(results: Iterator[Any], title: str, total: int) -> Iterable[Any]:
+    if not sys.stderr.isatty():
+        say(f"{title} ({total})")
+        return results
+    return track(results, title, total, console=Console(stderr=True), transient=True)
