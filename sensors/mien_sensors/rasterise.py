@@ -71,7 +71,8 @@ def paint(
 ) -> NDArray[np.uint8]:
     """The textured mesh on black. `triangles` indexes `texels_px`, (n, 2) columns and rows of the texture."""
     lookup = interpolate(fragments, triangles, texels_px, outside=-2.0)
-    return np.asarray(cv2.remap(texture, lookup, np.empty(0, np.float32), cv2.INTER_LINEAR), np.uint8)
+    columns, rows = cv2.split(lookup)
+    return np.asarray(cv2.remap(texture, columns, rows, cv2.INTER_LINEAR), np.uint8)
 
 
 def corner_weights(fragments: Fragments) -> NDArray[np.float32]:

@@ -11,6 +11,7 @@ from mien_models.simulation.face_model import FaceModel, thin
 from mien_models.simulation.portraits import Portrait, fit_portraits
 from mien_sensors.errors import InputError
 
+DEFAULT_DATA = Path("../shared/data")  # unless MIEN_DATA names another folder
 _DEEPEST = 3  # levels of folders that are searched
 
 
@@ -29,7 +30,10 @@ class Assets:
 def load_assets(folder: Path) -> Assets:
     """Takes a few seconds, and is cached, so a worker process may call it for every job."""
     if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. It should hold ICT-FaceKit and the London Set.")
+        raise InputError(
+            f"{folder} is not a folder. Simulation needs two public data sets. {ict.REMEDY}. "
+            f"{london.REMEDY}. Unpack them in one folder, and name it with --data or MIEN_DATA."
+        )
     kit = _find(folder, (ict.PACKED_NAME, ict.NEUTRAL_NAME), ict.REMEDY)
     neutral = _find(folder, ("neutral_front", "london/neutral"), london.REMEDY)
     smiling = _find(folder, ("smiling_front", "london/smiling"), london.REMEDY)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mien_models.faces.pose import Pose
 from mien_models.simulation import motion
-from mien_models.simulation.assets import Assets, load_assets
+from mien_models.simulation.assets import DEFAULT_DATA, Assets, load_assets
 from mien_models.simulation.body import Style
 from mien_models.simulation.conditions import Conditions, Light, Video
 from mien_models.simulation.controls import vector
@@ -79,4 +79,4 @@ def build_demo(assets: Assets, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    build_demo(load_assets(Path(os.environ.get("MIEN_DATA", "../shared/data"))), DEMO_FOLDER)
+    build_demo(load_assets(Path(os.environ.get("MIEN_DATA", DEFAULT_DATA))), DEMO_FOLDER)

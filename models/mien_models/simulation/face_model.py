@@ -109,7 +109,7 @@ def distinct(triangles: Int32) -> Bool:
 
 
 def _moving_parts(blendshapes_mm: dict[str, Float32]) -> Int64:
-    """Tells the lower lip from the upper, and the upper lids from the lower, which touch but must not merge."""
+    """Tells the two lips apart, and the two lids, which touch but must not merge."""
     jaw = np.linalg.norm(blendshapes_mm["jawOpen"], axis=1)
     lids = np.linalg.norm(blendshapes_mm["eyeBlink_L"] + blendshapes_mm["eyeBlink_R"], axis=1)
     return np.asarray((jaw > 6).astype(int) + (jaw > 20) + 3 * (lids > 3), np.int64)

@@ -8,8 +8,8 @@ from mien_models.arrays import Float32, Floats
 from mien_models.simulation import body
 from mien_models.simulation.assets import Assets
 from mien_models.simulation.controls import INDEX, vector
-from mien_models.simulation.face_model import NOSE_TIP, FaceModel
 from mien_models.simulation.correspondence import FEATURES, OVAL
+from mien_models.simulation.face_model import NOSE_TIP, FaceModel
 from mien_models.simulation.likeness import Likeness
 from mien_models.simulation.london import SPLITS, Split
 from mien_models.simulation.mesh import Material, Mesh, smoothstep

@@ -42,7 +42,8 @@ class Surface:
 
         self._eyes = slice((kinds == Material.EYE).argmax(), len(kinds))
         self._eye_side = (mean[self._eyes, 0] > 0).astype(int)
-        middles = np.array([person.rest_mm[model.landmarks[eye]].mean(axis=0) for eye in EYES]) + (0, -1.1, 0)
+        middles = np.array([person.rest_mm[model.landmarks[eye]].mean(axis=0) for eye in EYES])
+        middles[:, 1] -= 1.1  # the upper lid covers more of the iris than the lower one
         offsets = (person.rest_mm[self._eyes] - middles[self._eye_side])[:, :2]
         toward = np.sqrt(np.maximum(_EYE_RADIUS_MM**2 - (offsets**2).sum(axis=1), 0))
         self._on_eyeball_mm = np.column_stack([offsets, toward])
