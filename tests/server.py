@@ -14,6 +14,7 @@ from contextlib import suppress
 
 import httpx
 import psutil
+from prometheus_client.parser import text_string_to_metric_families
 from websockets.sync.client import connect
 
 # Kernels may have to be compiled, on a busy machine.
@@ -43,7 +44,9 @@ def receive(websocket, type=None, where=lambda message: True, timeout_s=WAIT_S):
 class Server:
     """Entering starts it and, unless `ready` is false, waits for /readyz. `start` again keeps its port."""
 
-    def __init__(self, *arguments, state_dir, env=None, command="serve", ready=True, port=0, module="mien"):
+    def __init__(
+        self, *arguments, state_dir, env=None, command="serve", ready=True, port=0, module="mien", echo=True
+    ):
         self.arguments = [
             module,
             command,
@@ -60,6 +63,7 @@ class Server:
         self.port = port
         self.lines = []  # of standard error
         self._wait_until_ready = ready
+        self._echo = echo
 
     def __enter__(self):
         return self.start()
@@ -131,6 +135,11 @@ class Server:
         records = (json.loads(line) for line in list(self.lines) if line.startswith("{"))
         return [record for record in records if record.items() >= {"message": message, **fields}.items()]
 
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(self.http.get("/metrics").text)
+        samples = (sample for family in families for sample in family.samples)
+        return sum(s.value for s in samples if s.name == name and s.labels.items() >= labels.items())
+
     def children(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 
@@ -138,9 +147,9 @@ class Server:
         assert self.process.poll() is None, "the server exited:\n" + "".join(self.lines)
         return True
 
-    @staticmethod
-    def _read(stderr, lines):
+    def _read(self, stderr, lines):
         with stderr:
             for line in stderr:
                 lines.append(line)
-                print(line, end="", file=sys.stderr)
+                if self._echo:
+                    print(line, end="", file=sys.stderr)

@@ -1,11 +1,12 @@
 """What the API needs from whatever stands behind it: a local pipeline, or a gateway to other machines."""
 
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from mien.fanout.hub import Hub
-from mien.messages import StreamState
+from mien.messages import AckMessage, StreamState
 
 Role = Literal["server", "gateway"]
 BaselineAction = Literal["download", "capture", "load", "forget"]
@@ -63,6 +64,11 @@ class Models(Protocol):
     async def delete(self, name: str) -> None: ...
 
 
+class FrameTaker(Protocol):
+    async def push(self, data: bytes) -> AckMessage:
+        """Returns when the frame's message has gone to the subscribers."""
+
+
 class Backend(Protocol):
     @property
     def role(self) -> Role: ...
@@ -80,6 +86,9 @@ class Backend(Protocol):
 
     def problems(self) -> list[str]:
         """Why the backend isn't ready. Anyone may read these, so they hold no paths or addresses."""
+
+    def producer(self, name: str) -> AbstractAsyncContextManager[FrameTaker]:
+        """A new stream, which lasts as long as the context."""
 
     async def baseline(self, name: str, action: BaselineAction, face: int | None, data: bytes) -> bytes:
         """`data` is the file to load. The result is the file to download."""

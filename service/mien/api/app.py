@@ -18,6 +18,7 @@ from mien.api.errors import ERROR_RESPONSES, handle_errors
 from mien.api.events import event_routes
 from mien.api.guard import Guard
 from mien.api.health import metrics_routes, probe_routes
+from mien.api.ingest import ingest_routes
 from mien.api.models import model_routes
 from mien.api.options import ServerOptions
 from mien.api.streams import stream_routes
@@ -57,7 +58,8 @@ def create_app(backend: Backend, options: ServerOptions) -> FastAPI:
     bearer = Security(HTTPBearer(auto_error=False))
     for router in (stream_routes(backend), model_routes(backend.models), metrics_routes(backend)):
         app.include_router(router, dependencies=[bearer], responses=ERROR_RESPONSES)
-    for router in (probe_routes(backend), event_routes(backend, options), _about_routes(backend, rules)):
+    sockets = event_routes(backend, options), ingest_routes(backend)
+    for router in (probe_routes(backend), _about_routes(backend, rules), *sockets):
         app.include_router(router)
     _add_dashboard(app)
     return app

@@ -1,22 +1,20 @@
 """The WebSocket on which a browser or a remote camera pushes frames."""
 
 import asyncio
-from contextlib import closing
 
 from fastapi import APIRouter, WebSocket
 
 from mien.api.sockets import accepted
+from mien.backend import Backend, FrameTaker
 from mien.messages import encode
 from mien.naming import check_name
-from mien.pipeline.pipeline import Pipeline
-from mien.pipeline.producer import Producer
 from mien.refusal import Refusal
 from mien_sensors.errors import InputError
 
 SILENT_FOR_S = 5.0
 
 
-def ingest_routes(pipeline: Pipeline) -> APIRouter:
+def ingest_routes(backend: Backend) -> APIRouter:
     router = APIRouter(prefix="/v1/streams")
 
     @router.websocket("/{name}/ingest")
@@ -26,16 +24,13 @@ def ingest_routes(pipeline: Pipeline) -> APIRouter:
                 check_name(name)
             except InputError as error:
                 raise Refusal(400, str(error)) from None
-            with (
-                pipeline.pushed_stream(name) as (stream, worker),
-                closing(Producer(stream, worker)) as producer,
-            ):
+            async with backend.producer(name) as producer:
                 await _take_frames(websocket, producer)
 
     return router
 
 
-async def _take_frames(websocket: WebSocket, producer: Producer) -> None:
+async def _take_frames(websocket: WebSocket, producer: FrameTaker) -> None:
     ack = None
     while True:
         try:

@@ -23,6 +23,7 @@ from mien.pipeline.pipeline import Pipeline, PipelineOptions
 from mien.pipeline.protocol import AnalysisOptions
 from mien.state import open_state_folder
 from mien_models.vocabulary import Use
+from mien_sensors.errors import InputError
 
 
 def serve(
@@ -62,6 +63,12 @@ def serve(
         list[str] | None,
         typer.Option(envvar="MIEN_OSC", metavar="HOST:PORT", help="Send OSC to this address."),
     ] = None,
+    nats: Annotated[
+        str | None, typer.Option(envvar="MIEN_NATS", metavar="URL", help="Publish to gateways through NATS.")
+    ] = None,
+    node: Annotated[
+        str | None, typer.Option(envvar="MIEN_NODE", help="This machine's name there, else its host name.")
+    ] = None,
     host: shared.Host = shared.DEFAULT_HOST,
     port: shared.Port = shared.DEFAULT_PORT,
     public_url: shared.PublicUrl = None,
@@ -93,6 +100,8 @@ def serve(
     """
     configure_logs(log_format, log_level)
     shared.warn_of_unknown_variables(context)
+    if node and not nats:
+        raise InputError("--node names this machine on NATS, so it needs --nats URL.")
     named = name_sources(shared.quoted_list(context, "sources", sources) or (["demo"] if demo else []))
     pipeline_options = PipelineOptions(
         sources=named,
@@ -117,7 +126,7 @@ def serve(
     )
     try:
         with listen(options) as listener, live_outputs(lsl, osc or ()) as publish:
-            asyncio.run(_run(pipeline_options, state_dir, options, listener, publish))
+            asyncio.run(_run(pipeline_options, state_dir, options, listener, publish, nats, node))
     finally:
         stop_resource_tracker()
 
@@ -128,6 +137,8 @@ async def _run(
     options: ServerOptions,
     listener: socket.socket,
     publish: Callable[[Message], None],
+    nats: str | None,
+    node: str | None,
 ) -> None:
     stop = shared.stop_signal()
     pipeline = Pipeline(pipeline_options, state_dir)
@@ -136,14 +147,18 @@ async def _run(
     async with AsyncExitStack() as web, pipeline.running() as failure:
         await asyncio.sleep(0)  # the child processes start, and load their libraries while we load ours
         from mien.api.app import create_app
-        from mien.api.ingest import ingest_routes
         from mien.api.server import serving
 
         app = create_app(pipeline, options)
-        app.include_router(ingest_routes(pipeline))
         await web.enter_async_context(serving(app, listener, options))
+        endings = [stop, failure]
+        if nats:
+            from mien.cluster.broker import Broker
+            from mien.cluster.node import Node
+
+            endings.append(await web.enter_async_context(Node(pipeline, Broker.parse(nats), node).running()))
         announce(listener, options)
-        for outcome in (await asyncio.wait([stop, failure], return_when=asyncio.FIRST_COMPLETED))[0]:
+        for outcome in (await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED))[0]:
             outcome.result()
 
 

@@ -1,8 +1,8 @@
 """The streams of this machine, as a backend for the API."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from mien.models.catalogue import Catalogue
 from mien.models.store import ModelStore
 from mien.pipeline.child import ChildGone, call_in_child
 from mien.pipeline.pool import Pool
+from mien.pipeline.producer import Producer
 from mien.pipeline.protocol import AnalysisOptions, ChangeBaseline
 from mien.pipeline.stream import Listener, Stream
 from mien.pipeline.supervisor import Supervisor
@@ -68,8 +69,8 @@ class Pipeline:
             for stream, _ in list(self._streams.values()):
                 self._remove(stream, "The server is stopping.", 503)
 
-    @contextmanager
-    def pushed_stream(self, name: str) -> Iterator[tuple[Stream, Worker]]:
+    @asynccontextmanager
+    async def producer(self, name: str) -> AsyncIterator[Producer]:
         if name in self._options.sources:
             raise Refusal(409, f"{name} is a source of this server. Push to another name.")
         if name in self._streams:
@@ -81,7 +82,8 @@ class Pipeline:
         worker = self._pool.with_room()
         stream = self._add(name, INGEST, INGEST, worker)
         try:
-            yield stream, worker
+            with closing(Producer(stream, worker)) as producer:
+                yield producer
         finally:
             if name in self._streams:
                 self._remove(stream, "The producer has left.", 410)

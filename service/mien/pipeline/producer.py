@@ -32,7 +32,6 @@ class Producer:
         stream.on_frame = self._analysed
 
     async def push(self, data: bytes) -> AckMessage:
-        """Returns when the frame's message has gone to the subscribers."""
         ring = await self._connected_ring()
         await asyncio.to_thread(self._write, ring, data, time.time(), time.perf_counter())
         # A worker reads its rings before its commands, so this is answered after the frame.

@@ -1,0 +1,95 @@
+import asyncio
+import json
+
+import pytest
+
+from mien.fanout.hub import Hub
+from mien.fanout.rate_limit import RateLimit
+from mien.fanout.subscription import MAX_QUEUED_FRAMES, MAX_QUEUED_NOTICES, Interest
+from mien.refusal import Refusal
+
+STATUS = {"type": "status", "stream": "a", "state": "running"}
+
+
+def frame(seq):
+    return {"type": "frame", "seq": seq, "faces": [{"id": 0, "box": [1, 2, 3, 4], "phase": "apex"}]}
+
+
+def episode(event):
+    return {"type": "episode", "event": event, "id": "e"}
+
+
+def read_to_end(reader):
+    async def read():
+        texts = []
+        try:
+            while True:
+                texts.append(await reader.next())
+        except Refusal as ending:
+            return texts, ending
+
+    return asyncio.run(read())
+
+
+def test_a_full_queue_drops_its_oldest_frames_and_keeps_notices_in_order():
+    hub = Hub(STATUS)
+    with hub.subscribe(Interest()) as subscription:
+        for seq in range(MAX_QUEUED_FRAMES + 10):
+            hub.publish(frame(seq))
+            if seq in (2, 20):
+                hub.publish(episode("start" if seq == 2 else "end"))
+        hub.close("gone")
+        texts, ending = read_to_end(subscription)
+    messages = [json.loads(text) for text in texts]
+    assert [message["type"] for message in messages[:3]] == ["hello", "episode", "dropped"]
+    assert messages[2]["count"] == 10
+    order = [message.get("seq", message["type"]) for message in messages[3:]]
+    assert order == [*range(10, 21), "episode", *range(21, MAX_QUEUED_FRAMES + 10)]
+    assert (ending.status, ending.reason) == (410, "gone")
+
+
+def test_unread_notices_close_a_subscriber_rather_than_grow():
+    hub = Hub(STATUS)
+    with hub.subscribe(Interest()) as subscription:
+        for _ in range(3 * MAX_QUEUED_NOTICES):
+            hub.publish(STATUS)
+        texts, ending = read_to_end(subscription)
+    assert (len(texts), ending.status) == (MAX_QUEUED_NOTICES, 408)
+
+
+def test_a_message_is_encoded_once_per_shape():
+    hub, boxes = Hub(STATUS), Interest(fields=frozenset({"id", "box"}))
+    with hub.subscribe(boxes) as one, hub.subscribe(boxes) as two, hub.subscribe(Interest()) as whole:
+        hub.publish(frame(0))
+        hub.close("gone")
+        one, two, whole = (read_to_end(subscription)[0][-1] for subscription in (one, two, whole))
+    assert one is two
+    assert json.loads(one)["faces"] == [{"id": 0, "box": [1, 2, 3, 4]}]
+    assert json.loads(whole) == frame(0)
+
+
+def test_hello_holds_the_latest_status_and_the_open_episodes():
+    hub = Hub(STATUS)
+    hub.publish(STATUS | {"state": "stalled"})
+    hub.publish(episode("start"))
+    assert (hub.hello()["state"], hub.hello()["episodes"]) == ("stalled", [episode("start")])
+    hub.publish(episode("end"))
+    assert hub.hello()["episodes"] == []
+
+
+def test_previews_are_asked_for_only_while_watched_and_the_newest_wins():
+    hub, demand = Hub(STATUS), []
+    hub.on_watch = demand.append
+    with hub.watch() as watcher, hub.watch():
+        hub.publish_preview(b"old")
+        hub.publish_preview(b"new")
+        hub.close("gone")
+        assert read_to_end(watcher)[0] == [b"new"]
+    assert demand == [True, False]
+
+
+@pytest.mark.parametrize("limit", [0.5, 10, 20, 30, 60])
+def test_the_rate_limit_holds_on_average_despite_jitter(limit):
+    rate_limit = RateLimit(limit)
+    admitted = sum(rate_limit.admits(index / 30 + 0.008 * (index % 3 == 1)) for index in range(3000))
+    assert admitted / 100 == pytest.approx(min(limit, 30), rel=0.03)

@@ -1,0 +1,25 @@
+import shutil
+
+import pytest
+
+from mien.models.catalogue import Catalogue
+from mien_models.card import DEFAULT_MODEL_PATH
+from mien_sensors.errors import InputError
+
+
+@pytest.mark.parametrize(("file", "name"), [("My Model.mien", "my-model"), ("default.mien", "default-2")])
+def test_a_given_file_is_active_under_a_free_name_for_this_run_only(tmp_path, file, name):
+    given = shutil.copy(DEFAULT_MODEL_PATH, tmp_path / file)
+    catalogue = Catalogue(tmp_path / "state", given)
+    assert (catalogue.first_model().name, catalogue.first_model().path) == (name, given)
+    catalogue.remember(name)
+    assert Catalogue(tmp_path / "state", None).first_model().name == "default"
+
+
+@pytest.mark.parametrize(
+    "choice", ['{"version": 1, "active": "gone"}', '{"version": 1, "active": "../a"}', '{"version": 2}', ""]
+)
+def test_a_choice_that_cannot_be_honoured_is_an_error_and_not_another_model(tmp_path, choice):
+    (tmp_path / "active-model.json").write_text(choice)
+    with pytest.raises(InputError, match=r"Delete .*active-model\.json"):
+        Catalogue(tmp_path, None).first_model()

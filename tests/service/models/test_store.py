@@ -1,0 +1,180 @@
+"""The model routes of a real server that is analysing a face."""
+
+import json
+import pickle
+import socket
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import psutil
+import pytest
+import safetensors.numpy
+
+from mien_models.card import DEFAULT_MODEL_PATH
+from tests.server import Server, receive, wait_for
+from tests.subscribers import Tally
+
+DEFAULT = DEFAULT_MODEL_PATH.read_bytes()
+
+
+def altered(header=lambda header: None, tensor=lambda array: array):
+    """The built-in model with another header, or with its largest array changed."""
+    tensors = safetensors.numpy.load(DEFAULT)
+    size = int.from_bytes(DEFAULT[:8], "little")
+    tree = json.loads(json.loads(DEFAULT[8 : 8 + size])["__metadata__"]["mien"])
+    header(tree)
+    largest = max(
+        (name for name in tensors if tensors[name].dtype.kind == "f"), key=lambda name: tensors[name].size
+    )
+    tensors[largest] = np.ascontiguousarray(tensor(tensors[largest]))
+    return safetensors.numpy.save(tensors, {"mien": json.dumps(tree)})
+
+
+def rename_last_class(tree):
+    tree["value"]["classes"][-1] = "wonder"
+
+
+OTHER = altered(rename_last_class)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    state_dir = tmp_path_factory.mktemp("state")
+    with Server("a=demo", "b=demo@0:1", "--use", "depth", "--workers", 2, state_dir=state_dir) as server:
+        server.state_dir = state_dir
+        assert server.http.put("/v1/models/other", content=OTHER).status_code == 201
+        yield server
+
+
+def listed(server):
+    return {model["name"]: model["active"] for model in server.http.get("/v1/models").json()}
+
+
+def test_a_stored_model_is_listed_described_and_downloaded(server):
+    assert listed(server) == {"default": True, "other": False}
+    details = server.http.get("/v1/models/other").json()
+    assert (details["classes"][-1], details["size_bytes"], details["builtin"]) == (
+        "wonder",
+        len(OTHER),
+        False,
+    )
+    assert details["card"]["description"]
+    assert server.http.get("/v1/models/other/file").content == OTHER
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (DEFAULT[: len(DEFAULT) // 2], "truncated"),
+        (pickle.dumps({"weights": [1.0]}), "pickle"),
+        (altered(tensor=lambda array: array * np.nan), "NaN"),
+        (altered(tensor=lambda array: array[:-1, :-1]), "shape"),
+        (altered(lambda tree: tree.update(version=99)), "version 99"),
+        (b"", "empty"),
+    ],
+    ids=["truncated", "pickled", "nan", "misshapen", "future", "empty"],
+)
+def test_a_bad_model_is_refused_with_its_cause(server, data, cause):
+    response = server.http.put("/v1/models/other?replace=true", content=data)
+    assert response.status_code == 422 and cause in response.json()["error"]
+    assert server.http.get("/v1/models/other/file").content == OTHER
+
+
+@pytest.mark.parametrize("headers", [{}, {"Content-Length": str(65 * 2**20)}], ids=["chunked", "announced"])
+def test_an_oversized_upload_is_refused(server, headers):
+    response = server.http.put("/v1/models/big", content=(bytes(2**20) for _ in range(65)), headers=headers)
+    assert response.status_code == 413 and "64 MB" in response.json()["error"]
+
+
+@pytest.mark.parametrize(
+    "name", ["..%2Fout", "%2E%2E", "..%5Cout", "a%00", "a%0A", "UPPER", "a.b", "nul", "a" * 65]
+)
+def test_a_name_cannot_leave_the_state_folder(server, name):
+    before = set(server.state_dir.parent.rglob("*"))
+    assert server.http.put(f"/v1/models/{name}", content=DEFAULT).status_code in (404, 422)
+    assert server.http.get(f"/v1/models/{name}/file").status_code == 404
+    assert set(server.state_dir.parent.rglob("*")) == before
+
+
+def test_nothing_is_replaced_silently_and_what_is_in_use_stays(server):
+    assert server.http.put("/v1/models/other", content=DEFAULT).status_code == 409
+    assert server.http.post("/v1/models/other/activate").json()["active"]
+    for name in ("default", "other"):
+        assert server.http.put(f"/v1/models/{name}?replace=true", content=DEFAULT).status_code == 409
+        assert server.http.delete(f"/v1/models/{name}").status_code == 409
+    server.http.post("/v1/models/default/activate")
+
+
+def test_a_failed_activation_keeps_the_old_model(server):
+    (server.state_dir / "models" / "rotten.mien").write_bytes(OTHER[:-100])
+    response = server.http.post("/v1/models/rotten/activate")
+    assert response.status_code == 422 and str(server.state_dir) not in response.text
+    with server.events("a") as events:
+        assert receive(events, "frame")["model"] == "default"
+    assert server.http.delete("/v1/models/rotten").status_code == 204
+    assert listed(server) == {"default": True, "other": False}
+
+
+def test_100_swaps_lose_no_message_and_each_is_announced_before_its_frames(server):
+    names = ["other", "default"] * 50
+    answers = []
+    swapping = threading.Thread(
+        target=lambda: answers.extend(
+            server.http.post(f"/v1/models/{name}/activate").status_code for name in names
+        )
+    )
+    with server.events("a") as events, server.events("b", "types=status") as others:
+        status, tally, announced = receive(events, "hello"), Tally(), []
+        open_episodes = {episode["id"] for episode in status["episodes"]}
+        swapping.start()
+        while len(announced) < len(names):
+            message = tally.add(events.recv(60))
+            if message["type"] == "status" and message["model"] != status["model"]:
+                status = message
+                announced.append(status["model"])
+                assert not open_episodes
+            elif message["type"] == "episode":
+                open_episodes ^= {message["id"]}
+            elif message["type"] == "frame":
+                assert message["model"] == status["model"]
+                assert all(list(face["expression"]) == status["classes"] for face in message["faces"])
+        swapping.join()
+        assert receive(others, "status", lambda status: status["model"] == "other")
+    assert (announced, set(answers)) == (names, {200})
+    assert tally.frames > 0 and tally.missing == tally.reported_dropped == 0
+
+
+def test_schemathesis_finds_no_server_error(server, tmp_path):
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", "--seed", "1"]
+    command += ["--checks", "not_a_server_error,response_schema_conformance", "--max-examples", "15"]
+    command += ["--phases", "examples,coverage,fuzzing"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert server.logs("Request", method="PUT")
+
+
+def test_after_kill_9_during_an_upload_everything_earlier_is_whole(server):
+    server.http.post("/v1/models/other/activate")
+    children = server.children()
+    with socket.create_connection(("127.0.0.1", server.port)) as upload:
+        head = f"PUT /v1/models/half HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(DEFAULT)}\r\n\r\n"
+        upload.sendall(head.encode() + DEFAULT[:-1000])
+        server.kill()
+    wait_for(lambda: not any(map(is_running, children)))
+    # What a kill during the write itself would leave.
+    (server.state_dir / "models" / ".mien-x.partial").write_bytes(DEFAULT[:1000])
+    server.start()
+    assert listed(server) == {"default": False, "other": True}
+    assert [path.name for path in (server.state_dir / "models").iterdir()] == ["other.mien"]
+    assert server.http.get("/v1/models/other/file").content == OTHER
+    with server.events("a") as events:
+        assert "wonder" in receive(events, "frame", lambda frame: frame["faces"])["faces"][0]["expression"]
+
+
+def is_running(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

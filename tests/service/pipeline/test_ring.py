@@ -1,0 +1,95 @@
+import dataclasses
+import multiprocessing
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mien.pipeline.ring import Arrival, RingReader, RingWriter
+from mien_sensors.frame import BadFrame, ColorImage
+from tests.service.recordings import wall
+
+
+@pytest.fixture
+def ring():
+    doorbell, button = multiprocessing.Pipe(duplex=False)
+    with closing(RingReader(doorbell)) as reader, closing(RingWriter(button)) as writer:
+        yield lambda frame: writer.write(Arrival(frame, 0, 0.0, 0.0)), reader, writer
+
+
+def test_a_frame_arrives_whole_and_only_once(ring):
+    write, reader, writer = ring
+    pixels = np.random.default_rng(0).integers(0, 255, (24, 32, 3), np.uint8)
+    depth = wall(7).depth
+    sent = dataclasses.replace(
+        wall(7), color=ColorImage(pixels, depth.intrinsics, 0), depth_to_color=np.eye(4)
+    )
+    assert reader.take() is None
+    write(sent)
+    assert not writer.all_taken
+    arrival, skipped = reader.take()
+    assert (arrival.frame.index, skipped, writer.all_taken) == (7, 0, True)
+    assert np.array_equal(arrival.frame.color.pixels, pixels)
+    assert np.array_equal(arrival.frame.depth.pixels, depth.pixels)
+    assert np.array_equal(arrival.frame.depth_to_color, np.eye(4))
+    # Anything else would make Numba compile every kernel a second time.
+    assert arrival.frame.depth.pixels.flags.writeable and arrival.frame.depth.pixels.flags.aligned
+    assert reader.take() is None
+
+
+def test_the_newest_frame_wins_and_a_leased_one_is_left_alone(ring):
+    write, reader, _ = ring
+    write(wall(0))
+    leased, _ = reader.take()
+    for index in range(1, 11):
+        write(wall(index))
+    assert (leased.frame.depth.pixels == 1000).all()
+    newest, skipped = reader.take()
+    assert (newest.frame.index, skipped) == (10, 9)
+
+
+def test_the_ring_grows_for_a_larger_frame_and_keeps_count(ring):
+    write, reader, _ = ring
+    write(BadFrame(0, 0.0, "truncated " * 5000))
+    assert reader.take()[0].frame.error.startswith("truncated")
+    write(wall(1, 320, 240))
+    write(wall(2, 640, 480))
+    arrival, skipped = reader.take()
+    assert (arrival.frame.size, skipped) == ((640, 480), 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="looks in /dev/shm")
+def test_pictures_have_no_name_once_they_are_being_read(ring):
+    write, reader, writer = ring
+    write(wall())
+    file = Path("/dev/shm", writer._ring.memory.name)
+    assert file.exists()
+    reader.take()
+    assert not file.exists()
+
+
+def write_flat_out(button, count):
+    with closing(RingWriter(button)) as writer:
+        for index in range(count):
+            writer.write(Arrival(wall(index, 320, 240), 0, 0.0, 0.0))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_no_frame_is_torn_or_miscounted_while_another_process_writes():
+    doorbell, button = multiprocessing.Pipe(duplex=False)
+    writer = multiprocessing.get_context("fork").Process(target=write_flat_out, args=(button, 5000))
+    writer.start()
+    button.close()
+    counted = 0
+    with closing(RingReader(doorbell)) as reader:
+        while not reader.writer_gone:
+            doorbell.poll(10)
+            if taken := reader.take():
+                counted += 1 + taken[1]
+                assert taken[0].frame.index == counted - 1
+                assert (taken[0].frame.depth.pixels == 999 + counted).all()
+                del taken
+    writer.join()
+    assert counted == 5000
