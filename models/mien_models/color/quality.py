@@ -36,7 +36,7 @@ def judge(
     turn_deg = math.degrees(math.acos(min(max(alignment.rotation[2, 2], -1.0), 1.0)))
     lines = patch_responses(patch, points_px, _LINES).tolist()
     parts = max(lines[:4]), max(lines[4:7]), max(lines[7:])
-    sharpness = _ramp(max(parts), -4.9, -3.9)
+    sharpness = _ramp(max(parts), -4.6, -3.7)
     hidden = sharpness * (1 - _ramp(min(parts), -5.0, -4.4))
     grades = {
         "too_far": _ramp(alignment.span_px, 8, 36),

@@ -1,0 +1,86 @@
+"""Real RGB-D recordings and still faces, in which any change of expression is an error."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import cycle, islice, pairwise
+
+import cv2
+import numpy as np
+
+from benchmarks.accuracy.rows import Row, read_as, share, top_class
+from benchmarks.accuracy.runs import Runner, frames_of, largest
+from mien_models.results import Face
+from mien_sensors.frame import Frame
+
+_STILL_FPS = 15
+_SETTLING_S = 1
+_PHOTO_S = 10
+_PHOTOS = [
+    f"london/{kind}/{number}.jpg" for number in ("001", "006", "011") for kind in ("neutral", "smiling")
+]
+_WEBCAM_NOISE, _WEBCAM_TREMOR_PX = 3.0, 0.3
+
+
+def mannequin(runner: Runner) -> Iterator[Row]:
+    """A TrueDepth camera moving around a rigid head, which is frontal in frames 51 to 56."""
+    frames = list(frames_of("truedepth-head-turn"))
+    for use in runner.uses:
+        for baseline, rest in (("frames 51–56", frames[51:57]), ("none", [])):
+            faces = largest(runner.video(frames, use, rest))
+            near, target = faces[40:51] + faces[57:71], 24 / 25 if rest else None
+            yield read_as("Frames 40–50 and 57–70 read neutral", use, baseline, near, ["neutral"], target)
+            yield read_as("All frames, from profile on, read neutral", use, baseline, faces, ["neutral"])
+        ids = len({face.id for face in faces if face})
+        yield Row("Ids given to the one head", use, "none", ids, str(ids), "1", ids == 1)
+
+
+def scenes(runner: Runner) -> Iterator[Row]:
+    """A person 1.5 m away, and a D435 frameset without a face."""
+    far, faceless = list(frames_of("far-person")), list(frames_of("realsense/single_depth_color_640x480.bag"))
+    for use in runner.uses:
+        frames = runner.video(far, use)
+        yield share("Far person: one face is found", use, "none", (len(faces) == 1 for faces in frames))
+        yield read_as("Far person reads neutral", use, "none", largest(frames), ["neutral"])
+        empty = [runner.video(faceless, use) == [[]]]
+        yield share("D435 recording: one frame, with no face", use, "none", empty, 1.0)
+
+
+def stillness(runner: Runner) -> Iterator[Row]:
+    """No real recording holds still for a minute, so these are made from real frames, at 15 a second."""
+    frontal = list(frames_of("truedepth-head-turn@51:57"))
+    for use in runner.uses:
+        faces = largest(runner.video(_played(cycle(frontal + frontal[-2:0:-1]), 60), use))
+        yield _changes(
+            "Top class changes in a minute: the mannequin's frames 51–56, to and fro", use, [faces]
+        )
+    if "color" in runner.uses:
+        random = np.random.default_rng(0)
+        takes = [_played(_filmed(photo, random), _PHOTO_S) for name in _PHOTOS for photo in frames_of(name)]
+        measure = "Top class changes in a minute: six london photos with a webcam's noise and tremor"
+        yield _changes(measure, "color", [largest(runner.video(take, "color")) for take in takes])
+
+
+def _played(frames: Iterable[Frame], seconds: int) -> Iterator[Frame]:
+    for index, frame in enumerate(islice(frames, (_SETTLING_S + seconds) * _STILL_FPS)):
+        time_s = index / _STILL_FPS
+        depth, color = (image and replace(image, time_s=time_s) for image in (frame.depth, frame.color))
+        yield replace(frame, index=index, time_s=time_s, depth=depth, color=color)
+
+
+def _filmed(photo: Frame, random: np.random.Generator) -> Iterator[Frame]:
+    assert photo.color
+    pixels = photo.color.pixels
+    height, width = pixels.shape[:2]
+    noise = random.normal(0, _WEBCAM_NOISE, (2 * height, width, 3)).round().astype(np.int16)
+    while True:
+        shift = np.column_stack((np.eye(2), random.normal(0, _WEBCAM_TREMOR_PX, 2)))
+        moved = cv2.warpAffine(pixels, shift, (width, height), borderMode=cv2.BORDER_REPLICATE)
+        noisy = cv2.add(moved, noise[random.integers(height) :][:height], dtype=cv2.CV_8U)
+        yield replace(photo, color=replace(photo.color, pixels=noisy))
+
+
+def _changes(measure: str, use: str, takes: Sequence[list[Face | None]]) -> Row:
+    settled = [[top_class(face) for face in faces[_SETTLING_S * _STILL_FPS :]] for faces in takes]
+    changes = sum(before != after for classes in settled for before, after in pairwise(classes))
+    always_seen = not any("no face" in classes for classes in settled)
+    return Row(measure, use, "none", changes, str(changes), "≤ 1", changes <= 1 and always_seen)
