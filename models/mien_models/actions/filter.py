@@ -15,8 +15,8 @@ from mien_models.dbn.filter import ClusterFilter, chain_after
 from mien_models.vocabulary import MAX_INTENSITY, PRESENT_INTENSITY, Input
 from mien_sensors.jit import kernel
 
-# How long the earlier measurements go on accounting for the present one.
-_MEASUREMENT_MEMORY_S = 0.05
+# The share of a change in a measurement that is believed at once.
+_PROMPTNESS = 0.6
 # A shape's error lasts, so it counts as one measurement in about this time.
 _SHAPE_MEMORY_S = 0.7
 _INTENSITY_MEMORY_S = 0.03
@@ -83,7 +83,7 @@ class ActionFilter:
             model.prior_log_odds,
             model.chains,
             gap_s / model.network.step_s,
-            _renewed(gap_s, _MEASUREMENT_MEMORY_S),
+            _PROMPTNESS,
             self._explained,
             news,
         )
@@ -150,7 +150,7 @@ class ActionFilter:
 
 def _is_finite(given: Evidence) -> bool:
     """One NaN would stay in the belief for good, so such a measurement counts as missing."""
-    total = given.quality + given.logits.dot(given.intensities)
+    total = given.quality + sum(given.logits.tolist()) + sum(given.intensities.tolist())
     if given.appearance is not None:
         total += given.appearance.yaw + given.appearance.shape_2d.sum()
     if given.resting is not None:
@@ -169,7 +169,7 @@ def _news(
     prior_log_odds: Float64,
     chains: Float64,
     steps: float,
-    renewed: float,
+    promptness: float,
     explained: Float64,
     out: Float64,
 ) -> None:
@@ -184,11 +184,11 @@ def _news(
         if steps == math.inf:
             out[au] = log_ratios[au]
         elif sees[au]:
-            recent = explained[au] + renewed * (frame - explained[au])
             onset, survival = chain_after(chains[au, 0], chains[au, 1], steps)
-            predicted = onset + (survival - onset) / (1.0 + math.exp(-recent))
+            predicted = onset + (survival - onset) / (1.0 + math.exp(-frame))
             predicted = min(max(predicted, 1e-12), 1 - 1e-12)
             out[au] = frame - math.log(predicted / (1.0 - predicted))
+            out[au] += promptness * (survival - onset) * (frame - explained[au])
         else:
             out[au] = 0.0
         explained[au] = frame

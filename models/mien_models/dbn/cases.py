@@ -24,6 +24,7 @@ class Cases:
             rows.view(f"V{rows.shape[1]}"), return_index=True, return_counts=True
         )
         self._columns = np.ascontiguousarray(rows[first].T)
+        self.incomplete = frozenset(np.flatnonzero((rows == UNKNOWN).any(axis=0)).tolist())
 
     @classmethod
     def of_transitions(cls, sequences: Iterable[TimedLabels], nodes: int, step_s: float) -> "Cases":
@@ -40,10 +41,10 @@ class Cases:
             pairs.append(np.hstack([labels[shown[1:]], labels[shown[:-1]]])[usable])
         return cls(np.concatenate(pairs))
 
-    def counts(self, child: int, parents: Sequence[int]) -> Float64:
-        """(2 ** parents, 2), over the cases in which the whole family is known."""
+    def counts(self, child: int, parents: Sequence[int], also_known: Iterable[int] = ()) -> Float64:
+        """(2 ** parents, 2), over the cases in which the whole family and `also_known` are known."""
         family = self._columns[[child, *parents]]
-        known = family.min(axis=0) >= 0
+        known = self._columns[[child, *parents, *also_known]].min(axis=0) != UNKNOWN
         index = np.zeros(family.shape[1], np.int16)
         for bit, column in enumerate(family):
             index |= (column > 0).astype(np.int16) << bit

@@ -35,7 +35,8 @@ def find_clusters(
     shared = np.zeros((nodes, nodes))
     for first, second in combinations(range(nodes), 2):
         counts = cases.counts(first, [second])
-        shared[first, second] = shared[second, first] = _gain(counts, 1) / max(counts.sum(), 1.0)
+        gain = _log_likelihood(counts) - _log_likelihood(counts.sum(axis=0, keepdims=True))
+        shared[first, second] = shared[second, first] = gain / max(counts.sum(), 1.0)
 
     while pairs := [(a, b) for a, b in combinations(clusters, 2) if len(a) + len(b) <= max_size]:
         a, b = max(pairs, key=lambda pair: shared[np.ix_(list(pair[0]), list(pair[1]))].mean())
@@ -85,33 +86,41 @@ def climb(
     can't then undo a wrong guess. So the climb is repeated with each node's links turned towards it.
     """
 
-    @cache
-    def score(child: int, parents: frozenset[int]) -> float:
-        own_past = [nodes + child] if dynamic else []
-        counts = cases.counts(child, own_past + sorted(parents))
-        plain = 2 if dynamic else 1
-        return _gain(counts, plain) - math.log(max(counts.sum(), 2.0)) / 2 * (len(counts) - plain)
+    def own_past(child: int) -> list[int]:
+        return [nodes + child] if dynamic else []
 
-    def total(structure: Structure) -> float:
-        return sum(score(child, parents) for child, parents in structure.items())
+    @cache
+    def score(child: int, parents: frozenset[int], also_known: frozenset[int]) -> float:
+        counts = cases.counts(child, own_past(child) + sorted(parents), also_known)
+        return _log_likelihood(counts) - math.log(max(counts.sum(), 2.0)) / 2 * len(counts)
+
+    def rise(old: Structure, change: Structure) -> float:
+        # Both are scored on the same cases, or a parent with unknown labels would win by leaving cases out.
+        columns = (
+            column for child in change for column in (child, *own_past(child), *old[child], *change[child])
+        )
+        known = cases.incomplete.intersection(columns)
+        return sum(score(child, change[child], known) - score(child, old[child], known) for child in change)
 
     def summit(structure: Structure) -> Structure:
-        while True:
-            scores = {child: score(child, parents) for child, parents in structure.items()}
-            changes = _changes(structure, candidates, nodes)
-            rises = [(total(change) - sum(scores[child] for child in change), change) for change in changes]
+        visited = []
+        while structure not in visited:
+            visited.append(structure)
+            rises = [(rise(structure, change), change) for change in _changes(structure, candidates, nodes)]
             better = sorted((pair for pair in rises if pair[0] > 1e-6), key=lambda pair: -pair[0])
-            allowed = (change for _, change in better if _is_allowed(structure | change, nodes))
-            if (best := next(allowed, None)) is None:
-                return structure
-            structure = structure | best
+            structure = structure | next(
+                (change for _, change in better if _is_allowed(structure | change, nodes)), {}
+            )
+        return structure
 
     best = summit(start)
     for node in start:
         children = frozenset(child for child, parents in best.items() if node in parents)
         turned = {child: parents - {node} for child, parents in best.items()} | {node: best[node] | children}
-        if children and _is_allowed(turned, nodes) and total(other := summit(turned)) > total(best) + 1e-6:
-            best = other
+        if children and _is_allowed(turned, nodes):
+            other = summit(turned)
+            if rise(best, {child: other[child] for child in other if other[child] != best[child]}) > 1e-6:
+                best = other
     return best
 
 
@@ -142,14 +151,6 @@ def _is_allowed(structure: Structure, nodes: int) -> bool:
 def _chances(counts: Float64) -> Float64:
     with np.errstate(invalid="ignore"):
         return np.asarray(counts[:, 1] / counts.sum(axis=1))
-
-
-def _gain(counts: Float64, plain: int) -> float:
-    """Log-likelihood over that of the first `plain` parent states alone, on the same cases.
-
-    Without the comparison, a parent with many unknown labels would win just by leaving cases out.
-    """
-    return _log_likelihood(counts) - _log_likelihood(counts.reshape(-1, plain, 2).sum(axis=0))
 
 
 def _log_likelihood(counts: Float64) -> float:

@@ -1,0 +1,180 @@
+"""Action unit accuracy on simulated, unseen people: the comparison of Tong, Chen and Ji, and single AUs.
+
+Run: python benchmarks/actions.py
+"""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+from joblib import Parallel, delayed
+
+from mien_models.actions.model import ActionModel
+from mien_models.arrays import Bool, Float64
+from mien_models.dbn.cases import Cases
+from mien_models.dbn.learning import fit_node
+from mien_models.dbn.network import Network, Node
+from mien_models.faces.baseline import Baseline
+from mien_models.model import Model, load_model
+from mien_models.simulation import scripts
+from mien_models.simulation.assets import load_assets
+from mien_models.simulation.conditions import setting
+from mien_models.simulation.person import make_person
+from mien_models.simulation.render import render
+from mien_models.threads import use_one_core
+from mien_models.training import default
+from mien_models.training.action_frames import CodedTake, action_frames
+from mien_models.training.actions_calibration import calibrate
+from mien_models.training.actions_data import ActionFrames
+from mien_models.training.datasets.coding import Coding
+from mien_models.training.default_data import film_shuffle
+from mien_models.training.takes import Take, observe, replay
+from mien_models.vocabulary import AUS, PRESENT_INTENSITY
+
+DATA = Path(os.environ.get("MIEN_DATA", "../shared/data"))
+REST_ROWS = 12
+
+
+@dataclass(frozen=True)
+class Recording:
+    take: Take
+    present: Bool
+
+    @property
+    def neutral(self) -> Baseline:
+        return self.take.baseline(range(REST_ROWS))
+
+
+def film_behaviour(seed: int) -> Recording:
+    """Expressions, single AUs and speech, with the head turning to 25°, through a poor webcam."""
+    use_one_core()
+    person = make_person(load_assets(DATA), seed, "test")
+    script = scripts.mixed(person, seed, duration_s=12, turn_deg=25)
+    frames = render(person, script, setting("poor webcam", seed, "color", "tight"))
+    return Recording(observe(frames), script.present)
+
+
+def film_single_au(seed: int) -> Recording:
+    use_one_core()
+    person = make_person(load_assets(DATA), seed, "test")
+    script = scripts.single_au(person, AUS[seed % len(AUS)], seed, rest_s=0.5, hold_s=0.8)
+    frames = render(person, script, setting("D435 at 0.6 m", seed, "both", "tight"))
+    return Recording(observe(frames), script.present)
+
+
+def film_calibration(seed: int) -> CodedTake:
+    filmed = film_shuffle(DATA, seed, "color")
+    coding = Coding.blank(filmed.take.index)
+    coding.present[:] = filmed.intensities >= PRESENT_INTENSITY
+    return CodedTake(filmed.take, filmed.take.baseline(range(filmed.rest_rows)), coding, held_out=True)
+
+
+def without_networks(model: Model, takes: Sequence[CodedTake]) -> ActionFrames:
+    live = model.for_streams()
+    features, part = live.inputs["color"]
+    frames = action_frames(takes, {"color": (features, part.population.network, part.personal.network)})
+    frames.inputs["color"].personal.logits[:] *= 0
+    return frames
+
+
+def variants(full: ActionModel, frames: ActionFrames, transitions: Cases) -> dict[str, ActionModel]:
+    """The paper's three models. They share the full model's stumps, and each is calibrated for itself."""
+    assert full.appearance is not None
+    count, network = len(AUS), full.network
+    mute = tuple(replace(component, weight=0.0) for component in full.appearance.components)
+    shapeless = replace(full, appearance=replace(full.appearance, components=mute))
+    priors = 1 / (1 + np.exp(-full.prior_log_odds))
+    # Each AU forgets its past at once, so that every frame is decided alone.
+    memoryless = np.repeat(priors[:, None], 2, axis=1)
+    alone = Network(
+        tuple(Node((), (), priors[[au]]) for au in range(count)),
+        tuple(Node((au,), (), memoryless[au]) for au in range(count)),
+        network.step_s,
+        tuple((au,) for au in range(count)),
+        (),
+    )
+    own = tuple(fit_node(transitions, au, count, [au], network.static[au].parents) for au in range(count))
+    models = {
+        "AdaBoost alone": replace(shapeless, network=alone, chains=memoryless),
+        "Static links": replace(shapeless, network=replace(network, transition=own)),
+        "Full, no network": full,
+    }
+    return {name: calibrate(one, frames, {"color": {True: range(count)}}) for name, one in models.items()}
+
+
+def rates(model: Model, recordings: Iterable[Recording], given_neutral: bool = True) -> Float64:
+    """(3, AUs): false negative rate, false positive rate and F1. A missed face has no AUs."""
+    said, truth = [], []
+    for recording in recordings:
+        for face in replay(recording.take, model, recording.neutral if given_neutral else None):
+            said.append([face is not None and au in face.active_aus for au in AUS])
+        truth.append(recording.present)
+    found, present = np.array(said), np.concatenate(truth)
+    missed, false = (present & ~found).sum(axis=0), (found & ~present).sum(axis=0)
+    positives = present.sum(axis=0)
+    with np.errstate(invalid="ignore"):
+        f1 = 2 * (positives - missed) / (2 * positives - missed + false)
+        return np.array([missed / positives, false / (len(present) - positives), f1])
+
+
+def print_table(columns: dict[str, list[str]]) -> None:
+    rows = [
+        ["AU", *columns],
+        ["---"] * (len(columns) + 1),
+        *zip([*AUS, "Mean"], *columns.values(), strict=True),
+    ]
+    print("\n".join(f"| {' | '.join(row)} |" for row in rows), end="\n\n")
+
+
+def compare(model: Model, recordings: Sequence[Recording], calibration: Sequence[CodedTake]) -> None:
+    live = model.for_streams()
+    minutes = default.behaviour(load_assets(DATA), default.BEHAVIOUR_PEOPLE)
+    transitions = Cases.of_transitions(minutes, len(AUS), live.actions.network.step_s)
+    models = variants(live.actions, without_networks(model, calibration), transitions) | {
+        "Full": live.actions
+    }
+    columns = {}
+    for name, actions in models.items():
+        table = rates(replace(model, live=replace(live, actions=actions)), recordings).T
+        table = np.vstack([table, np.nanmean(table, axis=0)])
+        columns[name] = [f"{missed:.1%} / {false:.1%} / {f1:.2f}" for missed, false, f1 in table]
+    frames = sum(len(recording.take) for recording in recordings)
+    print(f"Simulated poor webcam, {len(recordings)} unseen people, {frames} frames, neutral face given.")
+    print("False negatives / false positives / F1, by the most probable joint state:\n")
+    print_table(columns)
+
+
+def single_aus(model: Model, recordings: Sequence[Recording]) -> None:
+    columns = {}
+    for use in ("color", "depth", "both"):
+        seen = [replace(recording, take=recording.take.using(use)) for recording in recordings]
+        visible = np.isin(AUS, model.for_streams().actions.visible("depth")) | (use != "depth")
+        for given_neutral in (True, False):
+            f1 = np.where(visible, rates(model, seen, given_neutral)[2], np.nan)
+            cells = [f"{value:.2f}".replace("nan", "null") for value in (*f1, np.nanmean(f1))]
+            columns[f"{use}, neutral {'given' if given_neutral else 'learned'}"] = cells
+    print(f"Simulated D435 at 0.6 m, {len(recordings)} unseen people with one AU each.")
+    print("F1 over the frames of all the sequences, so that mistaking one AU for another counts:\n")
+    print_table(columns)
+
+
+def main(
+    model: Annotated[Path | None, typer.Option(help="Instead of the built-in model.")] = None,
+    people: Annotated[
+        int, typer.Option(min=20, help="For the comparison; thrice as many for the rest.")
+    ] = 60,
+) -> None:
+    loaded, parallel = load_model(model), Parallel(n_jobs=-1)
+    recordings = parallel(map(delayed(film_behaviour), range(people)))
+    compare(
+        loaded, recordings, parallel(map(delayed(film_calibration), default.CALIBRATION_PEOPLE[: 3 * people]))
+    )
+    single_aus(loaded, parallel(map(delayed(film_single_au), range(1000, 1000 + 3 * people))))
+
+
+if __name__ == "__main__":
+    typer.run(main)
