@@ -1,7 +1,5 @@
 """Places in a depth image that stand out as a nose does, for ICP to try."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +9,8 @@ from mien_sensors.jit import kernel
 
 NEAREST_MM = 150.0
 FARTHEST_MM = 1700.0
+# Nearer than this, a head may leave no room round it in the picture.
+FILLS_THE_VIEW_MM = 500.0
 _SCAN_PITCH_MM = 6.0
 _RING_MM = 24.0
 _APART_MM = 18.0
@@ -112,12 +112,15 @@ def _nose_score(
     if support < 2:
         return 0.0, 0.0, 0.0
     free_sides = 0
-    for across, down in ((150.0, -30.0), (-150.0, -30.0), (0.0, -190.0)):
-        beside = _mean_mm(pixels, unit_mm, u + across * px_per_mm, v + down * px_per_mm, apart)
-        free_sides += beside == 0 or beside > z_mm + 70
+    for across, down in ((170.0, -30.0), (-170.0, -30.0), (0.0, -210.0)):
+        column, row = int(u + across * px_per_mm), int(v + down * px_per_mm)
+        beside = pixels[min(max(row, 0), pixels.shape[0] - 1), min(max(column, 0), pixels.shape[1] - 1)]
+        free_sides += beside == 0 or beside * unit_mm > z_mm + 100
+    if free_sides == 0 and z_mm > FILLS_THE_VIEW_MM:
+        return 0.0, 0.0, 0.0
     slope_x = (min(right - z_mm if right else 70, 70.0) - min(left - z_mm if left else 70, 70.0)) / 72
     slope_y = (lips - brow + 6) / 80 if abs(lips - brow) < 70 and lips and brow else 0.0
-    score = min(rise_mm, 14.0) + min(least_mm, 10.0) + 8 * support + 3 * free_sides - 4 * math.fabs(slope_x)
+    score = min(rise_mm, 14.0) + min(least_mm, 10.0) + 8 * min(support, 3) + 2 * support + 5 * free_sides
     return score, slope_x, slope_y
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mien_models.arrays import Float64
 from mien_models.depth.icp import HeadFit, fit_head
-from mien_models.depth.noses import FARTHEST_MM, NEAREST_MM, find_noses
+from mien_models.depth.noses import FARTHEST_MM, FILLS_THE_VIEW_MM, NEAREST_MM, find_noses
 from mien_models.depth.patch import Patch, cut_patch
 from mien_models.depth.template import face_template
 from mien_models.faces.pose import Pose
@@ -17,7 +17,7 @@ from mien_sensors.frame import DepthImage
 
 # How often to look for more heads while some are tracked. With none, every frame is searched.
 _SEARCH_PERIOD_S = 1.0
-_CANDIDATES = 16
+_CANDIDATES = 24
 # A head that is tracked already, or seen in colour too, may be half covered and still count.
 _KEEP_EVIDENCE = -2.5
 _SAME_HEAD_MM = 110.0
@@ -139,9 +139,12 @@ def _clearance(depth: DepthImage, fit: HeadFit) -> float:
     lens = depth.intrinsics
     u = (lens.cx + lens.fx * points_mm[:, 0] / points_mm[:, 2]).astype(int)
     v = (lens.cy + lens.fy * points_mm[:, 1] / points_mm[:, 2]).astype(int)
-    inside = (u >= 0) & (u < lens.width) & (v >= 0) & (v < lens.height)
-    gaps_mm = depth.pixels[v[inside], u[inside]] * depth.unit_mm - points_mm[inside, 2]
-    return 1 - float(np.count_nonzero((gaps_mm > -130) & (gaps_mm < 15))) / len(points_mm)
+    column, row = u.clip(0, lens.width - 1), v.clip(0, lens.height - 1)
+    gaps_mm = depth.pixels[row, column] * depth.unit_mm - points_mm[:, 2]
+    filled = (gaps_mm > -130) & (gaps_mm < 15)
+    if fit.position_mm[2] < FILLS_THE_VIEW_MM:
+        filled &= (column == u) & (row == v)
+    return 1 - float(filled.mean())
 
 
 def _try_nose(depth: DepthImage, nose: Float64) -> HeadFit:
@@ -161,7 +164,7 @@ def _confirm(depth: DepthImage, fit: HeadFit, vouched_for: bool) -> _Found | Non
     shape = np.zeros(face_template().modes_mm.shape[2])
     fit = fit_head(patch, fit.rotation, fit.position_mm, shape, _FINE_POINTS, _FOLLOW_TOLERANCES_MM[1:])
     fit = fit_head(patch, fit.rotation, fit.position_mm, fit.shape, _FINE_POINTS, _FINE_TOLERANCES_MM)
-    needed = _KEEP_EVIDENCE if vouched_for else (0.9 - _clearance(depth, fit)) / 0.12
+    needed = _KEEP_EVIDENCE if vouched_for else (1 - _clearance(depth, fit)) / 0.12
     return (fit, patch) if _is_plausible(fit) and face_evidence(fit) > needed else None
 
 

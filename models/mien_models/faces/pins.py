@@ -35,6 +35,10 @@ class _Pin:
     follows_largest: bool
     # Faces seen beside the holder are other people, and don't inherit the baseline.
     strangers: set[int] = field(default_factory=set)
+    area_px: int = 0  # of the holder, when last seen
+
+    def yields_to(self, rival_area_px: int, areas_px: dict[int, int]) -> bool:
+        return self.holder is None or rival_area_px > _CLEARLY_LARGER * areas_px.get(self.holder, self.area_px)
 
 
 class Pins:
@@ -64,16 +68,13 @@ class Pins:
             pin.strangers &= remembered
             if pin.holder not in remembered:
                 pin.holder = None
-            taken = pin.strangers | {other.holder for other in self._pins}
-            rival = next((face_id for face_id in areas if face_id not in taken), None)
-            if pin.holder is None or pin.holder not in areas:
-                pin.holder = pin.holder if rival is None else rival
-            elif (
-                pin.follows_largest
-                and rival is not None
-                and areas[rival] > _CLEARLY_LARGER * areas[pin.holder]
-            ):
-                pin.holder = rival
-            if pin.holder in areas and not pin.follows_largest:
-                pin.strangers |= areas.keys() - {pin.holder}
+            held = {other.holder for other in self._pins if other is not pin}
+            free = [face_id for face_id in areas if face_id not in held]
+            if pin.holder not in areas:
+                pin.holder = next((face_id for face_id in free if face_id not in pin.strangers), pin.holder)
+            if free and pin.follows_largest and pin.yields_to(areas[free[0]], areas):
+                pin.holder = free[0]
+            if pin.holder in areas:
+                pin.area_px = areas[pin.holder]
+                pin.strangers = (pin.strangers | areas.keys()) - {pin.holder}
         return {pin.holder: pin.baseline for pin in self._pins if pin.holder is not None}
