@@ -76,7 +76,7 @@ def paint(
 
 
 def corner_weights(fragments: Fragments) -> NDArray[np.float32]:
-    """(height, width, 2) of each pixel's second and third corners, in perspective; unset where it has none."""
+    """(height, width, 2) of each pixel's second and third corners, in perspective; unset on no triangle."""
     weights = np.empty((*fragments.triangle.shape, 2), np.float32)
     _weigh(fragments.triangle, fragments.triangles, fragments.projected, weights)
     return weights

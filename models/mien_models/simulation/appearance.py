@@ -51,7 +51,7 @@ def appearance_of(person: Person, infrared: bool = False) -> Appearance:
     smile = likeness.full_smile([smiler.smile_shade for smiler in likeness.smilers])
     if rng.random() < 0.5:
         skin, smile = skin[:, ::-1].copy(), smile[:, ::-1].copy()
-    tone = np.exp(person.individuality * (rng.normal(0, 0.13) + rng.normal(0, 0.025, 3)))
+    tone = np.exp(person.individuality * (rng.normal(-0.03, 0.12) + rng.normal(0, 0.018, 3)))
     skin *= tone.astype(np.float32)
 
     hair = likeness.blend([portrait.hair for portrait in likeness.portraits])
@@ -81,7 +81,7 @@ def appearance_of(person: Person, infrared: bool = False) -> Appearance:
         vector({"AU12": 0.9, "AU06": 0.15}),
         0.0,
         _SMILE_BOX,
-        np.expm1(smile[_SMILE_BOX] * np.float32(rng.uniform(0.6, 1.15))),
+        np.expm1(smile[_SMILE_BOX] * np.float32(rng.uniform(0.5, 1.05))),
     )
     return Appearance(
         np.vstack([skin, _strip(rng, iris, skin[-1, 0], infrared)]),
@@ -90,7 +90,7 @@ def appearance_of(person: Person, infrared: bool = False) -> Appearance:
         lid=0.5 * (_color_at(skin, 33, -42) + _color_at(skin, 33, -18)),
         inner_lip=_color_at(skin, 6, 43) * (1 if infrared else np.array([0.88, 0.84, 0.97], np.float32)),
         gloss=rng.uniform(0.02, 0.2),
-        mouth_light_mm=60.0 if infrared else rng.uniform(8, 16),
+        mouth_light_mm=60.0 if infrared else rng.uniform(10, 22),
     )
 
 
@@ -139,8 +139,8 @@ def _strip(rng: np.random.Generator, iris: Float32, skin: Float32, infrared: boo
 
     across_mm = np.abs(columns[:, STRIP_ROWS:] - TEETH_TEXEL[0]) * atlas.TEXEL_MM
     between = bump(across_mm[..., None, None], _TEETH_EDGES_MM[:, None], 0.45).max(axis=-1)
-    enamel = np.array([rng.uniform(0.78, 0.94), 0.94, 1]) * (0.3 * skin.mean() + rng.uniform(140, 190))
+    enamel = np.array([rng.uniform(0.82, 0.96), 0.95, 1]) * (0.25 * skin.mean() + rng.uniform(160, 210))
     if infrared:
         enamel = np.full(3, rng.uniform(110, 190))
-    teeth = enamel * (1 - rng.uniform(0.1, 0.4) * between[..., None])
+    teeth = enamel * (1 - rng.uniform(0.05, 0.3) * between[..., None])
     return np.hstack([eye, teeth]).astype(np.float32)

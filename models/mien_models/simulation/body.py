@@ -10,6 +10,7 @@ from mien_models.simulation.face_model import EYES, FaceModel
 from mien_models.simulation.mesh import Material, Mesh, bump, join, sheet, smoothstep, tube
 
 Hair = Literal["bald", "short", "long"]
+_NECK_AXIS_MM = np.array([0.0, 148.0])  # x and z
 _SKULL_CENTRE_MM = np.array([0.0, -45.0, 122.0])
 
 
@@ -67,14 +68,29 @@ def headgear(rng: np.random.Generator, model: FaceModel, head_mm: Float32, style
     return parts
 
 
+def tuck_into_collar(model: FaceModel, head_mm: Float32) -> None:
+    """In place: the kit's neck flares into bare shoulders, which would show through the clothes."""
+    _, y, z = model.mesh.vertices_mm.T
+    lowness_mm = y + 0.5 * np.clip(z - 100, 0, 50)
+    low = np.flatnonzero(lowness_mm > 112)
+    offsets_mm = head_mm[low][:, ::2] - _NECK_AXIS_MM
+    reach = np.linalg.norm(offsets_mm / (60, 60), axis=1)
+    excess = np.maximum(1 - 1 / reach, 0) * smoothstep(lowness_mm[low], 112, 132)
+    head_mm[low, ::2] -= excess[:, None] * offsets_mm
+
+
 def torso(rng: np.random.Generator) -> Mesh:
-    heights = np.array([128, 146, 166, 190, 235, 320, 480, 800])[:, None]
-    half_widths = np.array([66, 100, 160, 200, 222, 228, 225, 215])[:, None] * rng.uniform(0.88, 1.12)
+    heights = np.array([108, 128, 150, 174, 220, 310, 480, 800])[:, None] + rng.normal(0, 6)
+    half_widths = np.array([66, 92, 155, 200, 222, 228, 225, 215])[:, None] * rng.uniform(0.88, 1.12)
     half_depths = np.array([66, 76, 88, 98, 112, 128, 125, 120])[:, None] * rng.uniform(0.95, 1.15)
-    half_widths[0], half_depths[0] = 50, 50  # inside any neck
-    angles = np.linspace(-np.pi, np.pi, 25)
-    neckline = np.cos(angles) * np.array([22, 26, 24, 18, 8, 0, 0, 0])[:, None]
-    points = [half_widths * np.sin(angles), heights + neckline, 152 - half_depths * np.cos(angles)]
+    half_widths[0], half_depths[0] = 42, 40  # inside any neck
+    angles = np.linspace(-np.pi, np.pi, 33)
+    neckline = np.cos(angles) * np.array([22, 26, 24, 20, 8, 0, 0, 0])[:, None]
+    points = [
+        half_widths * np.sin(angles),
+        heights + neckline,
+        _NECK_AXIS_MM[1] - half_depths * np.cos(angles),
+    ]
     return sheet(np.stack(points, axis=-1), Material.CLOTH)
 
 

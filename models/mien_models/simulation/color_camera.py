@@ -6,13 +6,15 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from mien_models.arrays import Float32, Float64, Floats, Int32, UInt8
+from mien_models.arrays import Float32, Float64, Int32, UInt8
 from mien_models.simulation import atlas
 from mien_models.simulation.appearance import appearance_of
-from mien_models.simulation.conditions import Conditions, Video
+from mien_models.simulation.conditions import Conditions, Light, Video
 from mien_models.simulation.mesh import Mesh, vertex_normals
+from mien_models.simulation.motion import wander
 from mien_models.simulation.noise import noise
 from mien_models.simulation.person import Person
+from mien_models.simulation.script import Script
 from mien_models.simulation.shading import color_pixels, illuminate, unshadowed
 from mien_models.simulation.surface import Surface
 from mien_sensors.frame import Intrinsics
@@ -25,10 +27,16 @@ _LUMA = np.array([0.114, 0.587, 0.299])
 
 class ColorCamera:
     def __init__(
-        self, video: Video, intrinsics: Intrinsics, conditions: Conditions, person: Person, mesh: Mesh
+        self,
+        video: Video,
+        intrinsics: Intrinsics,
+        conditions: Conditions,
+        person: Person,
+        script: Script,
+        mesh: Mesh,
     ) -> None:
         self._rng = rng = np.random.default_rng([3, conditions.seed])
-        self._video = video
+        self._video, self._script = video, script
         self._size = (intrinsics.width, intrinsics.height)
         mm_per_px = (conditions.distance_mm + 60) / intrinsics.fx
         factor = min(4, math.ceil(video.finest_face_px * mm_per_px / _FACE_MM))
@@ -38,6 +46,7 @@ class ColorCamera:
         self._light = conditions.light
         if infrared:  # the camera brings its own lamp
             self._light = replace(self._light, direction=(0.05, 0.0, -1.0), contrast=rng.uniform(0.6, 0.95))
+        self._drift = wander(rng, script.time_s, 4.0, 3) * self._light.drift * (not infrared, not infrared, 1)
         self._appearance = appearance_of(person, infrared)
         self._surface = Surface(person, self._appearance, mesh)
         self._texture = atlas.blur(self._appearance.texture, 0.35 * mm_per_px / factor)
@@ -51,28 +60,39 @@ class ColorCamera:
         saturation = video.saturation if video.look == "color" else 0.0
         mixing = saturation * np.eye(3) + (1 - saturation) * _LUMA
         tint = self._light.tint if video.look == "color" else (1.0, 1.0, 1.0)
-        self._mixing = np.diag(tint) @ mixing * self._light.exposure
+        self._mixing = np.diag(tint) @ mixing
         self._tone = np.rint(255 * np.linspace(0, 1, 256) ** video.gamma).astype(np.uint8)
 
     def read(
-        self, vertices_mm: Float32, triangles: Int32, casters: Int32, controls: Floats, nose_mm: Float64
+        self, vertices_mm: Float32, triangles: Int32, casters: Int32, frame: int, nose_mm: Float64
     ) -> UInt8:
         """`casters` are the triangles that throw shadows."""
+        controls, light = self._script.controls[frame], self._light_at(frame)
         paint = self._surface.paint(controls)
-        reached = unshadowed(vertices_mm, casters, self._light, nose_mm)
-        illuminate(paint, vertex_normals(vertices_mm, triangles), reached, self._light, nose_mm)
+        reached = unshadowed(vertices_mm, casters, light, nose_mm)
+        normals = vertex_normals(vertices_mm, triangles)
+        # Teeth are too coarse a mesh to be lit facet by facet.
+        normals[self._surface.teeth] = 0.3 * normals[self._surface.teeth] + np.float32([0, 0, -0.75])
+        illuminate(paint, normals, reached, light, nose_mm)
         fragments = rasterise(vertices_mm, triangles, self._fine, cull_backs=True)
         pixels = self._room.copy()
         maps = self._texture, self._appearance.shade(controls), self._strands
         color_pixels(fragments.triangle, corner_weights(fragments), triangles, paint, *maps, pixels)
-        return self._develop(pixels)
+        return self._develop(pixels, light.exposure)
 
-    def _develop(self, scene: UInt8) -> UInt8:
+    def _light_at(self, frame: int) -> Light:
+        light, (right, down, brighter) = self._light, self._drift[frame]
+        x, y, z = light.direction
+        return replace(
+            light, direction=(x + right, y + down, z), exposure=light.exposure * math.exp(brighter / 2)
+        )
+
+    def _develop(self, scene: UInt8, exposure: float) -> UInt8:
         video = self._video
         pixels = cv2.resize(scene, self._size, interpolation=cv2.INTER_AREA)
         if video.blur_px:
             pixels = cv2.GaussianBlur(pixels, (2 * math.ceil(2 * video.blur_px) + 1,) * 2, video.blur_px)
-        pixels = cv2.LUT(cv2.transform(pixels, self._mixing), self._tone)
+        pixels = cv2.LUT(cv2.transform(pixels, self._mixing * exposure), self._tone)
         if video.noise:
             (height, width, _), (top, left) = pixels.shape, self._rng.integers(_GRAIN_SPARE_PX, size=2)
             grain = self._grain[top : top + height, left : left + width]

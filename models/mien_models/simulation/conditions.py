@@ -50,13 +50,15 @@ class Light:
     contrast: float = 0.35  # the lamp's share of all light
     tint: tuple[float, float, float] = (1.0, 1.0, 1.0)  # blue, green, red
     exposure: float = 1.0
+    drift: float = 0.0  # how far its direction and exposure wander
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> "Light":
         x, y, z = rng.normal((0, -0.4, -0.65), (0.65, 0.5, 0.25))
         warmth, green = rng.normal(0, 0.1), rng.normal(0, 0.03)
         exposure = rng.uniform(0.15, 0.5) if rng.random() < 0.12 else rng.lognormal(-0.08, 0.2)
-        return cls((x, y, z), 0.85 * rng.beta(1.6, 2), (1 - warmth, 1 + green, 1 + warmth), exposure)
+        tint = (1 - warmth, 1 + green, 1 + warmth)
+        return cls((x, y, z), 0.85 * rng.beta(1.6, 2), tint, exposure, drift=rng.uniform(0, 0.25))
 
 
 @dataclass(frozen=True, slots=True)

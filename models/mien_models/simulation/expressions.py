@@ -43,8 +43,8 @@ VARIANTS: dict[str, tuple[tuple[float, dict[int, float]], ...]] = {
 # Weights of the lips and jaw in the common shapes of speech.
 _VISEMES = (
     {"jaw": 0.36, "lower_lip": 0.3, "upper_lip": 0.15},  # father
-    {"jaw": 0.22, "lower_lip": 0.45, "upper_lip": 0.25, "AU20": 0.12, "AU12": 0.06},  # bed
-    {"jaw": 0.08, "lower_lip": 0.6, "upper_lip": 0.35, "AU20": 0.16, "AU12": 0.12},  # see
+    {"jaw": 0.22, "lower_lip": 0.45, "upper_lip": 0.25, "AU20": 0.12, "AU12": 0.13},  # bed
+    {"jaw": 0.08, "lower_lip": 0.6, "upper_lip": 0.35, "AU20": 0.16, "AU12": 0.2},  # see
     {"jaw": 0.24, "funnel": 0.4, "pucker": 0.35},  # go
     {"jaw": 0.08, "funnel": 0.3, "pucker": 0.7},  # too
     {"jaw": 0.03, "lower_lip": 0.55, "upper_lip": 0.3},  # s, t
@@ -66,19 +66,22 @@ def expression(rng: np.random.Generator, name: str) -> Float32:
         if rng.random() < chance
     }
     if name == "happiness":
-        shown[12] = rng.uniform(0.45, 1.15) if 25 in shown else rng.uniform(0.3, 0.95)
+        shown[12] = rng.uniform(0.45, 1.1) if 25 in shown else rng.triangular(0.28, 0.4, 1.0)
         shown[6] = shown[12] * (rng.uniform(0.6, 1.1) if 6 in shown else rng.uniform(0, 0.22))
         shown |= {au: rng.uniform(0.25, 0.5) for au in (1, 2, 7, 10, 14, 17, 24) if au in shown}
     if name == "sadness":
         shown |= {au: rng.uniform(0.25, 0.5) for au in (6, 7, 25) if au in shown}
     controls = _controls(rng, shown)
-    if name == "happiness" and 26 in shown:
-        controls[INDEX["jaw"]] = rng.uniform(JAW_DROP, 0.45)
+    if name == "happiness" and 25 in shown:
+        controls[INDEX["jaw"]] = rng.uniform(JAW_DROP, 0.42) if 26 in shown else rng.uniform(0, 0.1)
     if name == "surprise":
         controls += vector({"funnel": rng.uniform(0, 0.35) * (rng.random() < 0.4)})
         controls[INDEX["AU01"]] = max(controls[INDEX["AU01"]], rng.uniform(0, 0.2))
     if name == "sadness":
         controls += vector({"gaze_down": rng.uniform(0, 0.5), "pucker": rng.uniform(0, 0.2)})
+    # No two expressions are alike: other muscles stir, short of counting as present.
+    for au in rng.choice(INDEX["AU24"], 3):
+        controls[au] = max(controls[au], rng.uniform(0, 0.16))
     return controls
 
 
@@ -120,4 +123,6 @@ def _controls(rng: np.random.Generator, shown: dict[int, float]) -> Float32:
     if shown.keys() & {25, 26, 27}:
         weights.pop("AU24", None)
         weights.pop("AU28", None)
+    for tilt, au in (("brow_tilt", 2), ("sneer_tilt", 10), ("smile_tilt", 12), ("dimple_tilt", 14)):
+        weights[tilt] = shown.get(au, 0) * np.clip(rng.laplace(0, 0.07 if au == 12 else 0.14), -0.7, 0.7)
     return vector(weights)

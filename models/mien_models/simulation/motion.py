@@ -10,8 +10,9 @@ from mien_models.simulation.mesh import smoothstep
 
 NECK_MM = np.array([0.0, 55.0, 135.0])  # what the head turns about
 _TREMOR = vector(
-    dict.fromkeys(("AU01", "AU02", "AU04", "AU05", "AU07", "AU12", "AU14", "AU15", "AU17", "AU20"), 0.022)
-    | {"jaw": 0.005, "pucker": 0.025}
+    dict.fromkeys(("AU01", "AU02", "AU04", "AU05", "AU07", "AU12", "pucker"), 0.035)
+    | dict.fromkeys(("AU06", "AU14", "AU15", "AU17", "AU20"), 0.025)
+    | {"jaw": 0.005}
 )
 
 
@@ -24,7 +25,7 @@ def wander(rng: np.random.Generator, time_s: Float64, period_s: float, count: in
 
 def tremor(noise: Float64) -> Float32:
     """The small movements of any living face, from (frames, controls) noise of unit variance."""
-    return (np.clip(noise, -2.5, 2.5) * _TREMOR).astype(np.float32)
+    return (np.clip(noise, -4, 4) * _TREMOR).astype(np.float32)
 
 
 def head(

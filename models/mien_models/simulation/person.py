@@ -75,7 +75,7 @@ def make_person(
 
     weights = rng.normal(0, individuality * rng.uniform(0.7, 1.1), len(model.identity_mm)).astype(np.float32)
     head = model.mesh.vertices_mm + np.tensordot(weights, model.identity_mm, 1)
-    head = _take_after(rng, assets, head, likeness)
+    head = _take_after(rng, assets, head, likeness, individuality)
     shapes = assets.blendshapes.personal(rng, individuality)
     residual_mm = likeness.full_smile([smiler.smile_residual_mm for smiler in likeness.smilers])
     on_skin = (model.vertex_materials == Material.SKIN) * smoothstep(model.mesh.vertices_mm[:, 1], -25, 0)
@@ -83,6 +83,9 @@ def make_person(
     head = _at_rest(rng, model, head, shapes, likeness, individuality)
     head -= head[model.landmarks[NOSE_TIP]]
 
+    upper_teeth = (model.vertex_materials == Material.TEETH) & (shapes[INDEX["jaw"], :, 1] < 3)
+    head[upper_teeth, 1] += 1.5 + individuality * rng.uniform(-1.3, 1.3)
+    body.tuck_into_collar(model, head)
     hair = body.scalp(model, style)
     head += _growth_mm(rng, assets, style, hair)[:, None] * model.normals
     gear = tuple(body.headgear(rng, model, head, style))
@@ -91,15 +94,21 @@ def make_person(
     )
 
 
-def _take_after(rng: np.random.Generator, assets: Assets, head: Float32, likeness: Likeness) -> Float32:
+def _take_after(
+    rng: np.random.Generator, assets: Assets, head: Float32, likeness: Likeness, individuality: float
+) -> Float32:
     """Move the features most of the way to the photographs' proportions, keeping the head's own size."""
     mean, known = assets.model.mesh.vertices_mm, assets.correspondence
     ours = known.places_mm[FEATURES] + (head - mean)[known.vertices[FEATURES], :2]
     theirs = likeness.blend([portrait.features_mm for portrait in likeness.portraits]).astype(np.float64)
-    # The landmarks of a photograph's outline lie inside its true edge.
-    theirs[: len(OVAL)] += (known.places_mm - known.mean_mm[:, :2])[OVAL]
+    # Landmarks understate how faces differ, a blend does so further, and a face's true sides lie outside them.
+    usual = known.mean_mm[FEATURES, :2]
+    theirs = usual + (theirs - usual) * individuality * rng.uniform(1.0, 1.6) / np.linalg.norm(
+        likeness.shares
+    )
+    theirs[: len(OVAL), 0] += (known.places_mm - known.mean_mm[:, :2])[OVAL, 0]
     ours, theirs = ours - ours.mean(axis=0), theirs - theirs.mean(axis=0)
-    moves = rng.uniform(0.6, 1) * (theirs * np.linalg.norm(ours) / np.linalg.norm(theirs) - ours)
+    moves = rng.uniform(0.55, 0.95) * (theirs * np.linalg.norm(ours) / np.linalg.norm(theirs) - ours)
     head[:, :2] += known.spread @ moves.astype(np.float32)
     return head * np.float32(rng.normal(0.99, 0.02))
 
@@ -119,16 +128,18 @@ def _at_rest(
         "AU04": 0.12,
         "AU07": 0.1,
         "AU12": 0.05,
-        "AU15": 0.15,
+        "AU15": 0.18,
         "AU17": 0.07,
     }
     head = head + np.tensordot(
         vector({k: rng.normal(0, spread * individuality) for k, spread in spreads.items()}), shapes, 1
     )
 
+    head += 0.1 * shapes[INDEX["AU15"]]  # the kit's mouth rests a little happier than real ones do
+
     lid = shapes[INDEX["AU45"]]
     seen_mm = likeness.blend([portrait.eye_opening_mm for portrait in likeness.portraits])
-    opening_mm = np.clip(seen_mm + individuality * rng.normal(-0.7, 1.0), 5.0, 11.5)
+    opening_mm = np.clip(seen_mm + individuality * rng.normal(-1.0, 1.0), 5.0, 11.5)
     head += lid * np.float32((opening_mm - model.eye_opening_mm(head)) / model.eye_opening_mm(lid))
 
     lips = shapes[INDEX["lower_lip"]] + 0.5 * shapes[INDEX["upper_lip"]]

@@ -39,7 +39,7 @@ def render(
     if video:
         own_lens = _intrinsics(video.focal_px, conditions, middles_mm @ move[:3, :3].T + move[:3, 3])
         color_lens = depth_lens if sensor and conditions.registered else own_lens
-        color_camera = ColorCamera(video, color_lens, conditions, person, mesh)
+        color_camera = ColorCamera(video, color_lens, conditions, person, script, mesh)
 
     for index in range(len(script)) if frames is None else frames:
         time_s, vertices_mm = float(script.time_s[index]), scene.vertices_mm(index)
@@ -53,7 +53,7 @@ def render(
             if depth_to_color is not None:
                 vertices_mm = np.asarray(cv2.transform(vertices_mm[None], move[:3])[0], np.float32)
             seen, casters = scene.surfaces("fine", index)[0], scene.surfaces("coarse", index)[0]
-            pixels = color_camera.read(vertices_mm, seen, casters, script.controls[index], noses_mm[index])
+            pixels = color_camera.read(vertices_mm, seen, casters, index, noses_mm[index])
             color = ColorImage(pixels, color_lens, time_s)
         yield Frame(int(index), time_s, depth, color, depth_to_color, simulated=True)
 

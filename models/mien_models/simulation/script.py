@@ -12,6 +12,8 @@ from mien_models.vocabulary import AUS, MAX_INTENSITY, PRESENT_INTENSITY, Phase
 
 PARTED_GAP_MM = 1.5  # AU25 is present from here
 _PRESENT = PRESENT_INTENSITY / MAX_INTENSITY
+# A quarter of real posed smiles widen the mouth by under 4 mm, so AU12 is present from about 2.5 mm.
+_SMILE_POWER = 1.5
 _JUST_ABSENT = PRESENT_INTENSITY - 0.05
 
 
@@ -49,6 +51,9 @@ def perform(person: Person, intended: Float32) -> tuple[Float32, Float32]:
     for name in ("jaw", "upper_lip", "lower_lip", "funnel"):
         column[name] *= 1 - pressed
 
+    smile = column["AU12"].copy()
+    column["AU12"] *= np.abs(smile) ** (_SMILE_POWER - 1)
+
     model = person.assets.model
     gap_per_control = model.lip_gap_mm(person.shapes_mm)
     excess_mm = person.lip_gap_mm(controls) - CLOSED_GAP_MM
@@ -63,6 +68,7 @@ def perform(person: Person, intended: Float32) -> tuple[Float32, Float32]:
     jaw = column["jaw"]
     dropped = np.interp(jaw, (0, JAW_DROP, JAW_STRETCH), (0, PRESENT_INTENSITY, 4))
     intensities = {
+        "AU12": smile * MAX_INTENSITY,
         "AU25": np.interp(person.lip_gap_mm(controls), (0.5, PARTED_GAP_MM, 16), (0, PRESENT_INTENSITY, 5)),
         "AU26": np.where(jaw < JAW_STRETCH, dropped, np.interp(jaw, (JAW_STRETCH, 0.7), (_JUST_ABSENT, 0))),
         "AU27": np.interp(jaw, (0.5, JAW_STRETCH, 1.2), (0, PRESENT_INTENSITY, 5)),

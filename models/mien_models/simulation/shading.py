@@ -65,7 +65,7 @@ def _light(paint: Float32, normals: Float32, reached: Float32, toward: Float32, 
         facing = x * toward[0, 0] + y * toward[0, 1] + z * toward[0, 2]
         # Light scatters inside skin, and so wraps a little way round it.
         direct = contrast * reached[i] * max(facing + 0.15, 0.0) / 0.85
-        ambient = (1 - contrast) * (0.8 - 0.2 * z - 0.14 * y)
+        ambient = (1 - contrast) * (0.9 - 0.1 * z - 0.08 * y)
         seen = np.sqrt(ambient + direct) * (0.75 + 0.25 * (ambient + direct))
         mirrored = max(x * toward[1, 0] + y * toward[1, 1] + z * toward[1, 2], 0.0)
         for _ in range(5):

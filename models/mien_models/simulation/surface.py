@@ -27,11 +27,11 @@ class Surface:
         self._paint = np.zeros((len(materials), 8), np.float32)
         self._paint[:, TEXEL] = atlas.texels(mesh.vertices_mm * (0.6, 0.6, 1))
         self._paint[:, FLAT] = appearance.colors[materials]
-        self._paint[:, STRANDS] = (materials == Material.HAIR) + 0.15 * (materials == Material.CLOTH)
+        self._paint[:, STRANDS] = materials == Material.HAIR
         self._paint[:, GLOSS] = 0.5 * (materials == Material.GLASSES)
         self._paint_skin(self._paint[: len(mean)])
 
-        teeth = np.flatnonzero(kinds == Material.TEETH)
+        self.teeth = teeth = np.flatnonzero(kinds == Material.TEETH)
         on_jaw = person.shapes_mm[INDEX["jaw"], teeth, 1] > 3
         self._paint[teeth, 0] = TEETH_TEXEL[0] + mean[teeth, 0] * (1 + 0.5 * on_jaw) / atlas.TEXEL_MM
         self._paint[teeth, 1] = TEETH_TEXEL[1]
@@ -99,10 +99,8 @@ class Surface:
             bump(mean[:, 1:2], 38, 30) * (np.abs(y - 38) < 13) * smoothstep(np.abs(mean[:, 0]), 24, 20)
         )
         inside_lips *= (z < 40) * smoothstep(model.normals[:, 2], -0.6, -0.2)
-        collar = smoothstep(y + 0.35 * np.abs(mean[:, 0]) + 0.3 * z, 182, 186)[:, None]
         photo = (1 - behind_jaw) * (1 - inside_lips) * (1 - person.hair)
         plain = (behind_jaw * shadowed)[:, None] * appearance.colors[Material.SKIN]
-        plain += collar * (appearance.colors[Material.CLOTH] - plain)
         plain += 0.8 * inside_lips[:, None] * appearance.inner_lip
         flat = plain + person.hair[:, None] * (appearance.colors[Material.HAIR] - plain)
         paint[skin, TEXTURE], paint[skin, FLAT] = photo[skin], flat[skin]

@@ -56,7 +56,7 @@ class Timeline:
             return
         self.labels[span] = act.label
         self._phases[span] = 1 + np.searchsorted((apex_s, release_s), time_s, side="right")
-        self._strength[span] = rise * fall @ act.controls / act.controls.sum()
+        self._strength[span] = rise * fall @ np.abs(act.controls) / np.abs(act.controls).sum()
 
     def speak(self, start_s: float, end_s: float) -> None:
         self.controls += motion.speech(self._rng, self.time_s, start_s, end_s)
