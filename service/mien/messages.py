@@ -188,6 +188,11 @@ def frame_message(
     return message
 
 
+def status_of(hello: HelloMessage) -> StatusMessage:
+    shared = {name: value for name, value in hello.items() if name in StreamStatus.__annotations__}
+    return cast(StatusMessage, {"type": "status", **shared})
+
+
 def top_class(face: FaceMessage) -> str:
     return max(face["expression"], key=face["expression"].__getitem__)
 

@@ -1,9 +1,8 @@
 """What a subscriber is told when its connection breaks and returns. No I/O happens here."""
 
 from collections.abc import Collection, Iterable
-from typing import cast
 
-from mien.messages import PROTOCOL_VERSION, FrameMessage, Message, StatusMessage
+from mien.messages import PROTOCOL_VERSION, FrameMessage, Message, StatusMessage, status_of
 from mien.relayed_episodes import RelayedEpisodes
 from mien_sensors.errors import InputError
 
@@ -44,8 +43,7 @@ class Continuity:
                 messages += self._episodes.resume(message["episodes"])
             self.reconnections += self.ever_connected
             self.connected = True
-            fields = {key: value for key, value in message.items() if key in StatusMessage.__annotations__}
-            self._status = cast(StatusMessage, fields | {"type": "status"})
+            self._status = status_of(message)
         elif message["type"] == "error" and not self.connected:
             if not self.ever_connected:
                 raise InputError(message["error"])

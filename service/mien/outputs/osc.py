@@ -31,7 +31,8 @@ class OscOutput:
         except (OSError, UnicodeError):
             raise InputError(f"--osc {target}: no such host.") from None
         # UDP can't tell which address is heard, and most OSC programs listen on IPv4 alone.
-        family, _, _, _, self._address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        self._address: tuple[object, ...] = address
         self._socket = socket.socket(family, socket.SOCK_DGRAM)
         self._socket.setblocking(False)
         self._slots: defaultdict[str, Slots] = defaultdict(Slots)

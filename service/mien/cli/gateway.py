@@ -1,0 +1,71 @@
+"""`mien gateway`: one API and dashboard for the streams of every node."""
+
+import asyncio
+import socket
+from contextlib import AsyncExitStack
+from typing import Annotated
+
+import typer
+
+from mien.api.app import create_app
+from mien.api.listener import announce, listen
+from mien.api.options import ServerOptions, Tokens
+from mien.api.server import serving
+from mien.cli import server_options as shared
+from mien.cluster.broker import Broker
+from mien.cluster.gateway import Gateway
+from mien.logs import configure_logs
+from mien.pipeline.child import stop_resource_tracker
+from mien.state import open_state_folder
+
+
+def gateway(
+    context: typer.Context,
+    nats: Annotated[
+        str, typer.Option(envvar="MIEN_NATS", metavar="URL", help="The broker that the nodes use.")
+    ],
+    host: shared.Host = shared.DEFAULT_HOST,
+    port: shared.Port = shared.DEFAULT_PORT,
+    public_url: shared.PublicUrl = None,
+    allow_origin: shared.AllowOrigin = None,
+    allow_host: shared.AllowHost = None,
+    max_subscribers: shared.MaxSubscribers = shared.DEFAULT_MAX_SUBSCRIBERS,
+    stuck_after_s: shared.StuckAfter = shared.DEFAULT_STUCK_AFTER_S,
+    send_buffer_kb: shared.SendBuffer = shared.DEFAULT_SEND_BUFFER_KB,
+    state_dir: shared.StateDir = None,
+    log_format: shared.LogFormatOption = "text",
+    log_level: shared.LogLevelOption = "info",
+) -> None:
+    """Serve the streams of every `mien serve --nats` node, named NODE--STREAM.
+
+    Give all gateways the same MIEN_TOKEN and MIEN_READ_TOKEN, and any of them can take any request.
+    """
+    configure_logs(log_format, log_level)
+    shared.warn_of_unknown_variables(context)
+    broker = Broker.parse(nats)
+    options = ServerOptions(
+        host=host,
+        port=port,
+        tokens=Tokens.load(open_state_folder(state_dir)),
+        public_url=public_url,
+        allowed_origins=tuple(allow_origin or ()),
+        allowed_hosts=tuple(allow_host or ()),
+        max_subscribers=max_subscribers,
+        stuck_after_s=stuck_after_s,
+        send_buffer_kb=send_buffer_kb,
+    )
+    try:
+        with listen(options) as listener:
+            asyncio.run(_run(broker, options, listener))
+    finally:
+        stop_resource_tracker()
+
+
+async def _run(broker: Broker, options: ServerOptions, listener: socket.socket) -> None:
+    stop = shared.stop_signal()
+    backend = Gateway(broker)
+    async with AsyncExitStack() as web, backend.running() as failure:
+        await web.enter_async_context(serving(create_app(backend, options), listener, options))
+        announce(listener, options)
+        for outcome in (await asyncio.wait([stop, failure], return_when=asyncio.FIRST_COMPLETED))[0]:
+            outcome.result()

@@ -1,0 +1,74 @@
+"""A node's stream as a gateway sees it. Its subscribers stay connected while the node is away."""
+
+import dataclasses
+import time
+from collections.abc import Iterable
+
+from mien.backend import StreamInfo
+from mien.cluster.wire import Announcement
+from mien.fanout.hub import Hub, StreamMessage
+from mien.messages import HelloMessage, StatusMessage, StreamState, status_of
+from mien.relayed_episodes import RelayedEpisodes
+
+
+class RemoteStream:
+    def __init__(self, node: str, announcement: Announcement) -> None:
+        self.hub = Hub(status_of(announcement.hello))
+        self.followed = False  # whether this gateway takes its frames
+        self._lost = False
+        self._episodes = RelayedEpisodes()
+        self.announce(node, announcement)
+
+    def announce(self, node: str, announcement: Announcement) -> None:
+        self.node, self.local_name, self._info = node, announcement.local_name, announcement.info
+        self.announced_s = time.monotonic()
+        self.overhear(announcement.hello)
+
+    def overhear(self, message: StreamMessage | HelloMessage) -> None:
+        """What every gateway hears. A followed stream gets the same news in order with its frames."""
+        if not self.followed:
+            self.receive(message)
+
+    def receive(self, message: StreamMessage | HelloMessage) -> None:
+        if message["type"] == "hello":
+            self._lost = False
+            self._set_status(status_of(message))
+            self._publish(self._episodes.resume(message["episodes"]))
+        elif self._lost:
+            return  # until a `hello` says where things stand
+        elif message["type"] == "frame":
+            self._episodes.time_s = message["time"]
+            self.hub.publish(message)
+        elif message["type"] == "episode":
+            self._publish(self._episodes.relay(message))
+        else:
+            self._set_status(message)
+
+    def interrupt(self, state: StreamState, detail: str) -> None:
+        self._lost = True
+        self._publish(self._episodes.interrupt())
+        self._set_status({**self.hub.status, "state": state, "detail": detail})
+
+    def close(self, reason: str, status: int) -> None:
+        if self.hub.status["state"] != "ended":
+            self.interrupt("ended", reason)
+        self.hub.close(reason, status)
+
+    def info(self) -> StreamInfo:
+        status = self.hub.status
+        info = dataclasses.replace(
+            self._info,
+            state=status["state"],
+            detail=status["detail"],
+            model=status["model"],
+            subscribers=self.hub.subscribers,
+        )
+        return dataclasses.replace(info, fps=0.0, source_fps=0.0, latency_ms=None) if self._lost else info
+
+    def _set_status(self, status: StatusMessage) -> None:
+        if status != self.hub.status:
+            self.hub.publish(status)
+
+    def _publish(self, messages: Iterable[StreamMessage]) -> None:
+        for message in messages:
+            self.hub.publish(message)

@@ -1,0 +1,169 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import nullcontext
+from dataclasses import replace
+from itertools import count
+
+import av
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import mien
+from mien.cli.main import app
+from mien.messages import top_class
+from mien.neutral import load_neutral
+from mien_models.faces.baseline import baseline_to_bytes
+from mien_sensors.errors import InputError, SourceError
+from mien_sensors.source import SourceInfo
+from mien_sensors.spec import SourceSpec
+from tests.service.recordings import demo_frames, save, wall
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, ["analyze", *map(str, arguments)])
+
+
+def lines(*arguments):
+    result = run(*arguments)
+    assert result.exit_code == 0, result.exception
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def refusal(*arguments):
+    error = run(*arguments).exception
+    assert isinstance(error, InputError), error
+    return str(error)
+
+
+@pytest.fixture
+def walls(tmp_path):
+    return save(tmp_path / "walls", [wall(n) for n in range(4)])
+
+
+def test_every_frame_of_each_source_in_order_and_the_same_in_python():
+    sources = ["demo@5:9", "late=demo@80:82"]
+    written = lines(*sources)
+    assert [(one["stream"], one["seq"], one["frame"]) for one in written] == [
+        *(("demo", n, 5 + n) for n in range(4)),
+        *(("late", n, 80 + n) for n in range(2)),
+    ]
+    assert all(one["faces"] and one["simulated"] for one in written)
+    assert [one["faces"] for one in mien.analyze(*sources)] == [one["faces"] for one in written]
+
+
+def test_a_smile_is_one_episode_and_it_ends_with_its_source():
+    start, end = (one for one in lines("demo@40:100", "--episodes") if one["type"] == "episode")
+    assert (start["class"], end["id"], end["reason"]) == ("happiness", start["id"], "source_lost")
+
+
+def test_stills_owe_nothing_to_each_other_and_a_neutral_can_be_saved(tmp_path):
+    (saved := tmp_path / "me.download").write_bytes(baseline_to_bytes(load_neutral("demo@0:2", "depth")))
+    options = ("--stills", "--use", "depth", "--neutral")
+    (face,) = lines("demo@88:91", *options, "demo@0:2")[-1]["faces"]
+    assert (top_class(face), face["baseline"], face["evidence"]) == ("happiness", "personal", ["depth"])
+    assert lines("demo@90:91", *options, saved)[0]["faces"] == [face]
+    assert "same kind of camera" in refusal("demo", "--use", "color", "--neutral", saved)
+
+
+def test_all_files_at_once_with_aus_only(tmp_path):
+    table, plot, video = (tmp_path / name for name in ("a.csv", "a.svg", "a.mp4"))
+    assert lines("demo@80:83", "--aus-only", "-o", table, "--plot", plot, "--overlay", video) == []
+    assert list(pd.read_csv(table).frame) == [81, 82, 83]
+    assert (
+        "AU12" in plot.read_text("utf-8") and "happiness" not in plot.read_text("utf-8") + table.read_text()
+    )
+    with av.open(video) as container:
+        assert len(list(container.decode(video=0))) == 3
+
+
+def test_a_damaged_frame_keeps_its_record(walls, tmp_path):
+    damaged = sorted((walls / "depth").iterdir())[2]
+    damaged.write_bytes(b"damaged")
+    result = run(walls, "-o", tmp_path / "a.json")
+    assert result.exit_code == 3 and damaged.name in result.stderr
+    assert [one["faces"] for one in json.loads((tmp_path / "a.json").read_bytes())] == [[], [], None, []]
+
+
+def test_only_force_replaces_a_file_and_never_a_source(walls, tmp_path):
+    (output := tmp_path / "a.jsonl").write_text("old")
+    assert "--force" in refusal(walls, "-o", output, "--plot", tmp_path / "a.png")
+    assert output.read_text() == "old" and set(tmp_path.iterdir()) == {walls, output}
+    lines(walls, "-o", output, "--force")
+    assert len(output.read_text().splitlines()) == 4
+    assert "belongs to a source" in refusal(walls, "-o", walls / "intrinsic.json", "--force")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--use", "color"], "no color images"),
+        (["-o", "a.xlsx"], ".csv"),
+        (["-o", "missing/a.csv"], "can't be written"),
+        (["--model", "missing.mien"], "missing.mien"),
+        (["--neutral", "walls"], "--neutral walls: no face"),
+        (["--neutral", "missing.baseline"], "missing.baseline"),
+        (["demo", "--neutral", "demo"], "NAME=SOURCE"),
+        (["--neutral", "door=demo"], "not a stream"),
+        (["webcam"], "analysed alone"),
+        (["empty.mp4"], "empty.mp4"),
+    ],
+)
+def test_bad_input_is_named_before_anything_is_written(walls, monkeypatch, arguments, cause):
+    monkeypatch.chdir(walls.parent)
+    (walls.parent / "empty.mp4").touch()
+    result = run(walls, *arguments)
+    assert isinstance(result.exception, InputError) and cause in str(result.exception) and not result.stdout
+
+
+@pytest.mark.parametrize(
+    ("source", "event", "kept"),
+    [
+        ("webcam", "ctrl-c", True),
+        ("webcam", "lost", True),
+        ("demo", "ctrl-c", False),
+        ("demo", "lost", False),
+    ],
+)
+def test_what_a_camera_saw_is_kept_and_half_a_recording_is_not(tmp_path, monkeypatch, source, event, kept):
+    class Endless:
+        info = SourceInfo(source, live=kept, has_depth=True, has_color=False, fps=30)
+
+        def __iter__(self):
+            for n in count():
+                if n == 3 and event == "lost":
+                    raise SourceError("unplugged")
+                if n == 2 and event == "ctrl-c":
+                    signal.raise_signal(signal.SIGINT)
+                yield wall(n)
+
+    monkeypatch.setattr(SourceSpec, "open", lambda *_: nullcontext(Endless()))
+    result = run(source, "-o", tmp_path / "a.csv")
+    assert (result.exit_code == 0) == (kept and event == "ctrl-c")
+    assert [len(pd.read_csv(file)) for file in tmp_path.iterdir()] == ([3] if kept else [])
+    assert (tmp_path / "a.csv").exists() == kept
+
+
+def test_each_sequence_is_a_new_run(monkeypatch):
+    class Sequences(list):
+        info = SourceInfo("set", live=False, has_depth=True, has_color=True, fps=30)
+
+    frames = Sequences(
+        replace(frame, sequence=name) for frame, name in zip(demo_frames(3), "aab", strict=True)
+    )
+    monkeypatch.setattr(SourceSpec, "open", lambda *_: nullcontext(frames))
+    first, second, third = mien.analyze("demo")
+    assert first["run"] == second["run"] != third["run"] and (third["seq"], third["sequence"]) == (0, "b")
+
+
+def test_a_closed_pipe_ends_the_run_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run(
+        [sys.executable, "-m", "mien", "analyze", "demo"], stdout=writer, stderr=subprocess.PIPE
+    )
+    os.close(writer)
+    assert result.returncode == 0 and result.stderr.startswith(b"Frames: 1,")

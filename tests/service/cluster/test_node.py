@@ -1,0 +1,83 @@
+import asyncio
+from types import SimpleNamespace
+
+import nats
+import pytest
+
+from mien.cluster import wire
+from mien.cluster.broker import Broker
+from mien.cluster.node import Node
+from mien.naming import check_name
+from mien_sensors.errors import InputError
+from tests.nats_server import NatsServer
+from tests.server import WAIT_S
+
+
+def node(url, aus_only=False):
+    pipeline = SimpleNamespace(listeners=[], models=None, streams=list, aus_only=aus_only)
+    return Node(pipeline, Broker.parse(url), "a")
+
+
+async def logged(caplog, words):
+    async with asyncio.timeout(WAIT_S):
+        while not any(words in getattr(record, "cause", "") for record in caplog.records):
+            await asyncio.sleep(0.02)
+
+
+def test_a_second_node_of_one_name_waits_until_the_first_has_gone(tmp_path, caplog):
+    async def run(url):
+        broker = Broker.parse(url)
+        listener = await nats.connect(list(broker.servers), **broker.credentials)
+        heartbeats = await listener.subscribe(wire.HEARTBEATS)
+        await listener.flush()
+
+        async def from_second():
+            return wire.Heartbeat.model_validate_json((await heartbeats.next_msg(WAIT_S)).data).aus_only
+
+        first = node(url).running()
+        await first.__aenter__()
+        await logged(caplog, "--jetstream")
+        async with node(url, aus_only=True).running():
+            await logged(caplog, "Another node is named a")
+            assert not any([await from_second() for _ in range(heartbeats.pending_msgs + 1)])
+            await first.__aexit__(None, None, None)
+            while not await from_second():
+                pass
+        await listener.close()
+
+    with NatsServer(tmp_path, jetstream=False) as server:
+        asyncio.run(run(server.url))
+
+
+def test_a_wrong_password_is_reported_and_not_shown(tmp_path, caplog):
+    async def run(url):
+        async with node(url).running():
+            await logged(caplog, "Authorization")
+
+    with NatsServer(tmp_path, jetstream=False) as server:
+        asyncio.run(run(server.url.replace("hush", "secret")))
+    assert "secret" not in str([vars(record) for record in caplog.records])
+
+
+def test_credentials_are_kept_apart_from_addresses():
+    broker = Broker.parse("nats://ann:s%2Fecret@one:4222, nats://two")
+    assert broker.servers == ("nats://one:4222", "nats://two") and "ecret" not in repr(broker)
+    assert broker.credentials == {"user": "ann", "password": "s/ecret"}
+    assert Broker.parse("tls://secret@one").credentials == {"token": "secret"}
+
+
+@pytest.mark.parametrize(
+    "url", ["ann:secret@one", "nats://ann:secret/1@one", "nats://ann:1,secret@one", "nats://secret@one:99999"]
+)
+def test_a_bad_url_is_refused_without_being_shown(url):
+    with pytest.raises(InputError) as refusal:
+        Broker.parse(url)
+    assert "secret" not in str(refusal.value)
+
+
+def test_site_names_are_valid_and_never_collide():
+    pairs = [("a-b", "c"), ("a", "b-c"), ("a", "-b"), ("a", "x" * 63 + "1"), ("a", "x" * 63 + "2")]
+    assert len({check_name(wire.site_name(*pair)) for pair in pairs}) == len(pairs)
+    for name in ("a-", "a--b", "a.b", "a" * 41):
+        with pytest.raises(InputError):
+            wire.check_node_name(name)

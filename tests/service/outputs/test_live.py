@@ -1,0 +1,53 @@
+"""What pylsl and python-osc receive, with chosen messages. `test_consumers` compares them with a server's."""
+
+import json
+import math
+import time
+
+import pytest
+
+from mien.outputs.live import live_outputs
+from mien_sensors.errors import InputError
+from tests.server import WAIT_S
+from tests.service.made_up import episode, face, message, status
+from tests.service.receivers import OscReceiver, lsl_inlet, lsl_on_loopback
+
+
+def test_lsl_tells_errors_from_absence_and_stamps_the_capture_time(tmp_path):
+    pylsl, _ = lsl_on_loopback(tmp_path)
+    with live_outputs(lsl=True, osc=()) as publish:
+        publish(status())
+        (faces, labels), (markers, _) = lsl_inlet("mien-cam"), lsl_inlet("mien-cam-episodes")
+        captured_at, captured_s = time.time() - 5, pylsl.local_clock() - 5
+        for sent in (message(0), message(1, error="damaged"), message(33, face(4), face(6))):
+            publish(sent | {"captured_at": captured_at})
+        publish(episode("a"))
+        samples, stamps = zip(*(faces.pull_sample(WAIT_S) for _ in range(4)), strict=True)
+        (marker,), marker_s = markers.pull_sample(WAIT_S)
+        publish(status(classes=["neutral", "wink"]))
+        assert "p_wink" in lsl_inlet("mien-cam", f"channel_count={len(labels) - 5}")[1]
+    empty, unreadable, first, second = (dict(zip(labels, sample, strict=True)) for sample in samples)
+    assert empty["faces"] == 0 and math.isnan(empty["p_AU12"]) and math.isnan(unreadable["faces"])
+    assert (first["face_id"], second["face_id"], first["AU12_r"], first["z"]) == (4, 6, 3.5, 604.1)
+    assert math.isnan(first["p_AU45"]) and json.loads(marker) == episode("a")
+    assert stamps == pytest.approx([captured_s] * 4, abs=0.5)
+    assert marker_s == pytest.approx(stamps[-1] - 0.1)
+
+
+def test_osc_slots_are_steady_and_say_when_a_face_has_gone():
+    odd = face(9, expression={"neutral": 0.25, "eye roll/2": 0.75})
+    with OscReceiver() as receiver, live_outputs(lsl=False, osc=[receiver.target]) as publish:
+        for sent in (message(0, face(7), odd), message(1, odd), episode("a"), message(2)):
+            publish(sent)
+        both, one = receiver.next_frame("cam"), receiver.next_frame("cam")
+    assert (both["face/0/id"], both["face/1/id"], both["faces"]) == ([7], [9], [2])
+    assert both["face/0/pose"] == [10, -5, 2] and "face/0/au/AU45" not in both
+    assert (one["face/0/present"], one["face/1/present"]) == ([0], [1])
+    assert (one["face/1/class"], one["face/1/expression/eye_roll_2"]) == (["eye roll/2"], [0.75])
+    assert one["episode/start"] == ["happiness", 0, pytest.approx(0.9)]
+
+
+@pytest.mark.parametrize("target", ["localhost", "127.0.0.1:0", "127.0.0.1:70000"])
+def test_a_bad_osc_address_is_refused_at_once(target):
+    with pytest.raises(InputError, match="HOST:PORT"), live_outputs(lsl=False, osc=[target]):
+        pass
