@@ -1,5 +1,8 @@
 """Google's face networks on LiteRT. Each is loaded on first use and shared by the whole process."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -24,7 +27,8 @@ class Network:
         if not path.exists():
             raise InputError(f"{path} is missing. Install Mien again with pip, whose build step packs it.")
         self._interpreter = Interpreter(model_content=path.read_bytes(), num_threads=1)
-        self._interpreter.allocate_tensors()
+        with _standard_error_muted():
+            self._interpreter.allocate_tensors()
         (source,) = self._interpreter.get_input_details()
         self._input = self._interpreter.tensor(source["index"])
         self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
@@ -41,6 +45,19 @@ class Network:
 @cache
 def network(name: str) -> Network:
     return Network(name)
+
+
+@contextmanager
+def _standard_error_muted() -> Iterator[None]:
+    """LiteRT announces its CPU delegate from C++, amid progress bars, and has no switch for it."""
+    kept = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
 
 
 @kernel
