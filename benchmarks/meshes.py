@@ -84,8 +84,8 @@ def measure(folder: Path) -> None:
     print(f"read the mesh     {median_ms(lambda: read_mesh(path)):5.1f} ms CPU")
     print(f"read the texture  {median_ms(lambda: read_color_halved(jpeg)):5.1f} ms CPU")
     print(
-        f"whole frame       {statistics.median(cpu_ms):5.1f} ms CPU, {statistics.median(wall_ms):.1f} ms wall "
-        f"(medians of {len(cpu_ms)}; wall p95 {np.percentile(wall_ms, 95):.1f}; target {TARGET_MS:g})"
+        f"whole frame       {statistics.median(cpu_ms):5.1f} ms CPU (target {TARGET_MS:g}), "
+        f"{statistics.median(wall_ms):.1f} ms wall (p95 {np.percentile(wall_ms, 95):.1f})"
     )
 
 

@@ -51,8 +51,8 @@ def _from_fields(document: object) -> Calibration:
         raise ValueError("expected one JSON object with width, height and intrinsic_matrix")
     # A key that is passed over for its spelling would silently give the default scale.
     fields = {key.strip().lower(): value for key, value in document.items() if value is not None}
-    if (version := fields.get(_VERSION_KEY, VERSION)) != VERSION:
-        raise ValueError(f"this Mien reads {_VERSION_KEY} {VERSION}, not {version!r}. Upgrade Mien")
+    if (version := _number({_VERSION_KEY: VERSION} | fields, _VERSION_KEY, 1, 1000)) != VERSION:
+        raise ValueError(f"this Mien reads {_VERSION_KEY} {VERSION}, not {version:g}. Upgrade Mien")
     width, height = (_number(fields, key, 1, 16384) for key in ("width", "height"))
     if not (width.is_integer() and height.is_integer()):
         raise ValueError("width and height must be whole numbers of pixels")

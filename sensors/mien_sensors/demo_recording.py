@@ -64,7 +64,7 @@ class DemoRecording:
         for index, (depth, color) in enumerate(islice(pairs, start, self._positions.stop), start):
             time_s = index / self._calibration.fps
             packed = np.frombuffer(self._holes.read(mask_bytes), np.uint8).reshape(camera.height, -1)
-            steps = np.frombuffer(depth.planes[0], np.uint16).reshape(camera.height, -1)[:, : camera.width]
+            steps = np.asarray(depth.to_ndarray(), np.uint16)
             readings = steps * np.unpackbits(packed, axis=1, count=camera.width)
             yield Frame(
                 index,
@@ -115,4 +115,4 @@ def _fill_holes(steps: NDArray[Any], seen: NDArray[np.bool_]) -> NDArray[np.uint
     _, nearest = cv2.distanceTransformWithLabels(
         (~seen).astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    return np.append(0, steps[seen]).astype(np.uint16)[nearest]
+    return np.append(0, steps[seen]).astype(np.uint16)[np.asarray(nearest, np.int32)]

@@ -28,10 +28,17 @@ class IsolatedSource:
 
     info: SourceInfo
 
-    def __init__(self, make_source: Callable[[], Source], description: str, stall_s: float) -> None:
+    def __init__(
+        self,
+        make_source: Callable[[], Source],
+        description: str,
+        stall_s: float,
+        stop: threading.Event | None = None,
+    ) -> None:
         self._make_source = make_source
         self._description = description
         self._stall_s = stall_s
+        self._stop = stop or threading.Event()
 
     def __enter__(self) -> Self:
         self._process = subprocess.Popen(
@@ -48,6 +55,8 @@ class IsolatedSource:
         try:
             # Through the pipe, since a command line would show a password to every user.
             self.info = self._ask(pickle.dumps(self._make_source), _OPENING_S)
+            if self._stop.is_set():
+                raise KeyboardInterrupt
         except BaseException:
             self.__exit__()
             raise
@@ -66,16 +75,19 @@ class IsolatedSource:
 
     def __iter__(self) -> Iterator[Frame | BadFrame]:
         patience_s = _OPENING_S
-        while True:
-            yield self._ask(_NEXT, patience_s)
+        while frame := self._ask(_NEXT, patience_s):
+            yield frame
             patience_s = self._stall_s
 
     def _ask(self, request: bytes, patience_s: float) -> Any:
+        """The reply, or None once asked to stop."""
         with suppress(OSError):  # if the child is gone, the replies say so
             self._requests.write(request)
             self._requests.flush()
         # In short waits, which Ctrl-C ends on Windows too, and which a suspended laptop doesn't use up.
         for _ in range(round(patience_s / 0.1)):
+            if self._stop.is_set():
+                return None
             with suppress(Empty):
                 reply = self._replies.get(timeout=0.1)
                 if isinstance(reply, InputError):

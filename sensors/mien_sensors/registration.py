@@ -18,7 +18,7 @@ def depth_seen_from(depth: DepthImage, view: Intrinsics, to_view: NDArray[np.flo
     transform[:3, 3] /= depth.unit_mm
     pixels = np.zeros((view.height, view.width), np.uint16)
     source, target = _pinhole(depth.intrinsics), _pinhole(view)
-    readings = np.require(depth.pixels, requirements="CW")
+    readings = np.require(depth.pixels, requirements=["C", "W"])
     _splat(readings, _between(source, transform, target), view.fx / depth.intrinsics.fx, pixels)
     _smooth_steps(readings, _between(target, np.linalg.inv(transform), source), pixels)
     return DepthImage(pixels, depth.unit_mm, view, depth.time_s)
@@ -35,7 +35,7 @@ def _pinhole(camera: Intrinsics) -> NDArray[np.float64]:
 
 
 def _between(
-    source: NDArray[np.float64], transform: NDArray[np.float64], target: NDArray[np.float64]
+    source: NDArray[np.float64], transform: NDArray[np.floating], target: NDArray[np.float64]
 ) -> NDArray[np.float64]:
     """From (u·z, v·z, z, 1) in one camera to the same in another."""
     return np.ascontiguousarray(target @ transform @ np.linalg.inv(source))

@@ -10,7 +10,7 @@ from mien_sensors.frame import BadFrame, Frame
 from mien_sensors.source import SourceInfo
 from mien_sensors.timeline import Timeline
 from mien_sensors.urls import public_address
-from mien_sensors.video import VideoDecoder
+from mien_sensors.video import VideoDecoder, describe
 
 _OPENING_S = 8.0
 _STALL_S = 4.5
@@ -69,6 +69,5 @@ class RtspCamera:
                 self._url, "r", options=_OPTIONS, timeout=(_OPENING_S, _STALL_S), metadata_errors="replace"
             )
         except av.FFmpegError as error:
-            cause = "no answer in time" if isinstance(error, av.ExitError) else error.strerror
             remedy = _REMEDIES.get(type(error), "Check the address, and that the camera is on")
-            return SourceError(f"{self._address} can't be opened: {cause}. {remedy}")
+            return SourceError(f"{self._address} can't be opened: {describe(error)}. {remedy}")

@@ -4,8 +4,8 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
+from threading import Event
 from typing import Literal
 
 from mien_sensors import files
@@ -36,13 +36,16 @@ class SourceSpec:
     def live(self) -> bool:
         return self.kind in STALL_S
 
-    def open(self) -> Source:
-        """A source to enter. A camera runs in a process of its own, so that its driver can't hang ours."""
+    def open(self, stop: Event | None = None) -> Source:
+        """A source to enter. A camera runs in a process of its own, so that its driver can't hang ours.
+
+        Setting `stop` ends any wait for a camera: its frames end, or entering raises `KeyboardInterrupt`.
+        """
         if not self.live:
             return self.open_in_process()
         from mien_sensors.isolated import IsolatedSource
 
-        return IsolatedSource(partial(SourceSpec.open_in_process, self), self.description, STALL_S[self.kind])
+        return IsolatedSource(self.open_in_process, self.description, STALL_S[self.kind], stop)
 
     def open_in_process(self) -> Source:
         """For a caller that can itself be killed. Each adapter's libraries load only when it is used."""

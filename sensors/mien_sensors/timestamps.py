@@ -21,7 +21,7 @@ class Timestamp:
 
 def format_row(frame: int, timestamp: Timestamp) -> str:
     unix_time = "" if timestamp.unix_time_s is None else f"{timestamp.unix_time_s:.6f}"
-    return f"{frame},{timestamp.device_time_s:.6f},{unix_time}"
+    return f"{frame},{float(timestamp.device_time_s)!r},{unix_time}"
 
 
 def read_timestamps(path: Path, stems: Sequence[str]) -> list[Timestamp]:
@@ -37,7 +37,8 @@ def read_timestamps(path: Path, stems: Sequence[str]) -> list[Timestamp]:
 def _parse(text: str) -> dict[int, Timestamp]:
     lines = text.splitlines()
     # Spreadsheets that write a decimal comma separate with something else.
-    separator = next((mark for mark in "\t;|" if text.count(mark) > len(text.split()) / 100), ",")
+    rows_with = {mark: sum(mark in line for line in lines) for mark in "\t;|,"}
+    separator = max(rows_with, key=lambda mark: rows_with[mark] * (0.5 if mark == "," else 1))
     rows: dict[int, Timestamp] = {}
     columns: Sequence[int | None] = (0, 1, 2)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)

@@ -32,15 +32,15 @@ class Webcam:
 
     def __enter__(self) -> Self:
         if sys.platform == "linux":
-            _require_access(self._name, DEVICE_FOLDER / f"video{self._index}")
+            require_access(self._index)
         self._capture = cv2.VideoCapture(self._index, _BACKEND)
         for setting, value in _MODE.items():
             self._capture.set(setting, value)
         if not self._delivers():
             self._capture.release()
             raise SourceError(
-                f"{self._name} gives no picture. Close other programs that use it, and allow camera access in "
-                "the system's privacy settings. `mien doctor` lists the cameras"
+                f"{self._name} gives no picture. Close other programs that use it, and allow camera access "
+                "in the system's privacy settings. `mien doctor` lists the cameras"
             )
         fps = self._capture.get(cv2.CAP_PROP_FPS)
         self.info = SourceInfo(
@@ -72,7 +72,9 @@ class Webcam:
         return False
 
 
-def _require_access(name: str, device: Path) -> None:
+def require_access(index: int) -> None:
+    """On Linux, where a camera is a file."""
+    name, device = f"webcam:{index}", DEVICE_FOLDER / f"video{index}"
     if not device.exists():
         raise SourceError(
             f"{name}: there is no {device}. Plug a camera in, or pass the device to the container; "

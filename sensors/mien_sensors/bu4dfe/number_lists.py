@@ -10,7 +10,7 @@ _LINE_FEED, _RETURN = b"\n\r"
 _LOWER_CASE_BIT = 32
 _LONGEST_NUMBER = 40
 _LARGEST_POWER = 99
-_POWERS_OF_TEN = 10.0 ** np.arange(-_LARGEST_POWER, _LARGEST_POWER + 1)
+_POWERS_OF_TEN = np.array([10.0**power for power in range(-_LARGEST_POWER, _LARGEST_POWER + 1)])
 
 
 class NumberLists:

@@ -6,13 +6,17 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from mien_sensors.errors import SourceError
 
 # Earlier releases read no frames from the .db3 files that this one writes, and report nothing.
 _OLDEST_VERSION = (2, 59)
-_REMEDIES = {
+CAMERA_REMEDY = "Plug the camera in again, straight into a USB 3 port"
+FILE_REMEDY = "The file is empty, damaged or no RealSense recording. Copy or record it again"
+# The first pattern that the SDK's text matches gives the remedy.
+_CAMERA_REMEDIES = {
     r"busy|in use|already (opened|streaming)|0xc00d3704": (
         "Another program is using the camera. Close it (often realsense-viewer or another mien)"
     ),
@@ -20,7 +24,11 @@ _REMEDIES = {
         "This user may not open the camera. Install the SDK's udev rules, or give a container /dev"
     ),
     r"no such device|disconnected": "The camera was unplugged. Check its cable",
-    r"unindexed": "The recording was not closed properly. Repair a copy of it with `rosbag reindex`",
+    r"": CAMERA_REMEDY,
+}
+_FILE_REMEDIES = {
+    r"bag unindexed": "The recording was not closed properly. Repair a copy of it with `rosbag reindex`",
+    r"": FILE_REMEDY,
 }
 
 
@@ -42,15 +50,16 @@ def new_context(sdk: Any) -> Any:
 
 
 @contextmanager
-def explained(subject: object, usual_remedy: str) -> Iterator[None]:
+def explained(camera_or_file: str | Path) -> Iterator[None]:
     """The SDK raises `RuntimeError` for everything, so its text is all there is to go by."""
     try:
         yield
     except (RuntimeError, UnicodeDecodeError) as error:
         # The cause comes last, after the steps that failed because of it and any SQL.
         cause = " ".join(re.split(r"Reason: |reader: |(?=SQLite error)", str(error))[-1].split()).rstrip(".")
-        known = (remedy for pattern, remedy in _REMEDIES.items() if re.search(pattern, cause, re.IGNORECASE))
-        raise SourceError(f"{subject}: {cause}. {next(known, usual_remedy)}") from error
+        remedies = _FILE_REMEDIES if isinstance(camera_or_file, Path) else _CAMERA_REMEDIES
+        remedy = next(text for pattern, text in remedies.items() if re.search(pattern, cause, re.IGNORECASE))
+        raise SourceError(f"{camera_or_file}: {cause}. {remedy}") from error
 
 
 def _install_remedy(error: ImportError) -> str:

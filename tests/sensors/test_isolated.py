@@ -1,0 +1,84 @@
+import subprocess
+import sys
+import threading
+import time
+from functools import partial
+
+import psutil
+import pytest
+
+from mien_sensors.errors import SourceError
+from mien_sensors.isolated import IsolatedSource
+from tests import needs
+from tests.sensors.fake_cameras import FakeCamera, hang_holding_the_gil
+
+
+def isolated(stall_s=20, stop=None, **behaviour):
+    return IsolatedSource(partial(FakeCamera, **behaviour), "fake", stall_s, stop)
+
+
+def test_frames_cross_whole_and_the_process_ends_with_the_source():
+    with isolated() as source:
+        frame = next(iter(source))
+        child = psutil.Process(int(source.info.description))
+        assert child != psutil.Process()
+    assert frame.color.pixels.shape == (240, 320, 3)
+    assert (frame.color.pixels == frame.index).all()
+    assert not child.is_running()
+
+
+def test_a_slow_caller_gets_the_newest_frame_and_then_the_failure():
+    with isolated(fault="error", after_frames=40, fps=1000) as source:
+        frames = []
+        with pytest.raises(SourceError, match="unplugged"):
+            for frame in source:
+                frames.append(frame.index)
+                time.sleep(0.5)
+    assert frames[-1] == 39
+    assert len(frames) < 10
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("hang", "sent nothing for 0.5 s"), ("crash", "process died")])
+def test_a_driver_that_hangs_or_crashes_is_reported_and_removed(fault, cause):
+    with pytest.raises(SourceError, match=cause), isolated(0.5, fault=fault, after_frames=30) as source:
+        list(source)
+    assert not psutil.pid_exists(int(source.info.description))
+
+
+def test_a_frozen_process_is_reported_and_removed():
+    with pytest.raises(SourceError, match="sent nothing"), isolated(0.5) as source:
+        for _ in source:
+            psutil.Process(int(source.info.description)).suspend()
+    assert not psutil.pid_exists(int(source.info.description))
+
+
+def test_a_stop_ends_the_wait_for_a_frame():
+    stop = threading.Event()
+    with isolated(stop=stop, fps=0.01) as source:
+        threading.Timer(0.2, stop.set).start()
+        assert list(source) == []
+
+
+def test_a_stop_ends_the_wait_for_a_camera_to_open():
+    stop, before = threading.Event(), set(psutil.Process().children())
+    threading.Timer(0.5, stop.set).start()
+    with pytest.raises(KeyboardInterrupt):
+        IsolatedSource(hang_holding_the_gil, "fake", 20, stop).__enter__()
+    assert set(psutil.Process().children()) <= before
+
+
+def test_the_camera_is_released_when_its_caller_is_killed():
+    script = (
+        "import time; from mien_sensors.isolated import IsolatedSource as S;"
+        "from tests.sensors.fake_cameras import FakeCamera;"
+        "s = S(FakeCamera, '', 9).__enter__(); print(s.info.description, flush=True); time.sleep(60)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, cwd=needs.ROOT) as caller:
+        child = psutil.Process(int(caller.stdout.readline()))
+        caller.kill()
+    deadline = time.monotonic() + 20
+    with pytest.raises((psutil.NoSuchProcess, ProcessLookupError)):
+        while time.monotonic() < deadline:
+            if child.status() == psutil.STATUS_ZOMBIE:
+                raise ProcessLookupError
+            time.sleep(0.05)

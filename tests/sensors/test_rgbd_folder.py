@@ -1,0 +1,150 @@
+import json
+import random
+
+import cv2
+import numpy as np
+import pytest
+
+from mien_sensors.errors import SourceError
+from mien_sensors.frame import BadFrame, Frame, Intrinsics
+from mien_sensors.spec import parse_source
+from tests import needs
+from tests.sensors.samples import INTRINSIC_JSON, mangle, read_all, rgbd_folder
+
+TIMES = "frame,device_time_s,unix_time_s\n0,10.0,1700000000.5\n1,10.25,1700000000.75\n2,11.0,1700000001.5\n"
+
+
+def test_frames_sort_by_number_and_carry_their_calibration(tmp_path):
+    frames = read_all(rgbd_folder(tmp_path, ["1", "2", "10"], depth_scale=4000, fps=10))
+    assert [(frame.file, frame.time_s) for frame in frames] == [("1.png", 0), ("2.png", 0.1), ("10.png", 0.2)]
+    last = frames[2]
+    assert (last.depth.pixels[0, 0], last.depth.unit_mm, last.color.pixels[0, 0, 0]) == (602, 0.25, 2)
+    assert last.depth.intrinsics == last.color.intrinsics == Intrinsics(32, 24, 40, 41, 15.5, 11)
+    assert not last.simulated
+
+
+def test_a_real_recording():
+    frames = read_all(f"{needs.data('truedepth-head-turn')}@51:57")
+    assert [frame.file for frame in frames] == [f"{n:03d}.png" for n in range(51, 57)]
+    assert frames[0].size == (240, 320)
+    assert 200 < frames[0].depth.pixels[160, 120] < 800
+
+
+def test_letter_case_and_stray_files_change_nothing(tmp_path):
+    rgbd_folder(tmp_path)
+    (tmp_path / "depth" / "1.png").rename(tmp_path / "depth" / "1.PNG")
+    (tmp_path / "depth" / "._0.png").write_bytes(b"resource fork")
+    (tmp_path / "color" / "Thumbs.db").touch()
+    (tmp_path / "depth").rename(tmp_path / "Depth")
+    (tmp_path / "intrinsic.json").unlink()
+    (tmp_path / "Intrinsic.JSON").write_text(json.dumps(INTRINSIC_JSON | {"FPS": 10}), "utf-8-sig")
+    assert [(frame.depth.pixels[0, 0], frame.time_s) for frame in read_all(tmp_path)] == [
+        (600, 0),
+        (601, 0.1),
+        (602, 0.2),
+    ]
+
+
+def test_a_bad_file_costs_one_frame(tmp_path):
+    path = rgbd_folder(tmp_path) / "depth" / "0.png"
+    path.write_bytes(path.read_bytes()[:50])
+    frames = read_all(tmp_path)
+    assert [type(frame) for frame in frames] == [BadFrame, Frame, Frame]
+    assert frames[0].file == "0.png"
+    assert "0.png can't be decoded" in frames[0].error
+
+
+def test_a_frame_without_colour_is_kept_and_noted(tmp_path):
+    (rgbd_folder(tmp_path) / "color" / "1.png").unlink()
+    with parse_source(str(tmp_path)).open() as source:
+        assert [frame.color is None for frame in source] == [False, True, False]
+        assert "1 of the 3 frames" in source.info.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"width": 64}, "is 32×24, but intrinsic.json says 64×24. Use the calibration"),
+        ({"height": None}, "height must be .* missing"),
+        ({"intrinsic_matrix": [40, 0, 15.5, 0, 41, 11, 0, 0, 1]}, "row by row"),
+        ({"intrinsic_matrix": [[40, 0, 0], [0, 41, 0], [15, 11, 1]]}, "nine numbers"),
+        ({"intrinsic_matrix": [float("nan"), 0, 0, 0, 41, 0, 15, 11, 1]}, "nine numbers"),
+        ({"depth_scale": 0.001}, "units per metre"),
+        ({"fps": 0}, "fps must be"),
+        ({"mien_version": 2}, "Upgrade Mien"),
+    ],
+)
+def test_wrong_calibration_is_refused_on_opening(tmp_path, fields, cause):
+    with pytest.raises(SourceError, match=cause):
+        parse_source(str(rgbd_folder(tmp_path, **fields))).open().__enter__()
+
+
+def test_an_empty_recording(tmp_path):
+    with pytest.raises(SourceError, match="empty recording"):
+        read_all(rgbd_folder(tmp_path, []))
+
+
+def test_pictures_of_depth_are_refused(tmp_path):
+    cv2.imwrite(str(rgbd_folder(tmp_path, ["0"]) / "depth" / "0.png"), np.zeros((24, 32), np.uint8))
+    with pytest.raises(SourceError, match="not a 16-bit"):
+        read_all(tmp_path)
+
+
+def test_colour_that_pairs_with_nothing_is_refused(tmp_path):
+    (rgbd_folder(tmp_path, ["0"]) / "color" / "0.png").rename(tmp_path / "color" / "rgb_0.png")
+    with pytest.raises(SourceError, match="same stem"):
+        read_all(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TIMES,
+        TIMES.partition("\n")[2],
+        "\ufeff" + TIMES.replace("\n", "\r\n"),
+        TIMES.replace(",", ";").replace(".", ","),
+        TIMES.replace(",", "\t").upper(),
+        "Take 1; second try\n\n" + TIMES.replace("\n", "\n,,\n"),
+        "\n".join(",".join(reversed(line.split(","))) for line in TIMES.splitlines()),
+    ],
+)
+def test_timestamps_override_fps_however_they_are_saved(tmp_path, text):
+    (rgbd_folder(tmp_path) / "timestamps.csv").write_bytes(text.encode())
+    frames = read_all(tmp_path)
+    assert [frame.time_s for frame in frames] == [0, 0.25, 1]
+    assert frames[1].captured_at == 1700000000.75
+
+
+def test_deleting_a_frame_shifts_nothing(tmp_path):
+    (rgbd_folder(tmp_path, ["0", "2"]) / "timestamps.csv").write_text(TIMES)
+    assert [frame.time_s for frame in read_all(tmp_path)] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("10.25", "soon", "line 3 has 'soon'"),
+        ("10.25", "9", "image 1 is not later"),
+        ("\n2,", "\n7,", "no row for image 2"),
+        ("\n2,", "\n1,", "frame 1 a second time"),
+        ("device_time_s", "device_time_ms", "must be in seconds"),
+    ],
+)
+def test_wrong_timestamps_are_refused(tmp_path, old, new, cause):
+    (rgbd_folder(tmp_path) / "timestamps.csv").write_text(TIMES.replace(old, new))
+    with pytest.raises(SourceError, match=cause):
+        read_all(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["intrinsic.json", "timestamps.csv"])
+def test_mangled_text_is_read_or_cleanly_refused(tmp_path, name):
+    (rgbd_folder(tmp_path, color=False) / "timestamps.csv").write_text(TIMES)
+    rng, clean, refused = random.Random(0), (tmp_path / name).read_bytes(), 0
+    for _ in range(200):
+        (tmp_path / name).write_bytes(mangle(clean, rng))
+        try:
+            assert np.all(np.diff([frame.time_s for frame in read_all(tmp_path)]) > 0)
+        except SourceError as error:
+            assert name in str(error)
+            refused += 1
+    assert 0 < refused < 200
