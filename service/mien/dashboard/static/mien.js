@@ -4,6 +4,8 @@
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 4000;
 const BAD_REQUEST = 4400;
+const NO_WEBSOCKET =
+  "The server answers, but no WebSocket opens. A proxy must pass WebSockets on, and Mien needs its --public-url.";
 
 const HANDLERS = {
   hello: "onHello",
@@ -91,16 +93,21 @@ export function subscribe(stream, options = {}) {
   const { url, token, maxFps, fields, types, onDisconnect, onError = console.error } = options;
   const given = Object.entries({ max_fps: maxFps, fields, types }).filter(([, value]) => value !== undefined);
   let greeted = false;
+  let refusals = 0;
 
   // A browser hides why a handshake failed, so the server is asked.
   async function explainRefusal() {
     const answer = await request("v1/access", { url, token }).catch(() => null);
+    refusals = answer ? refusals + 1 : 0;
     if (answer?.access === "none") onError("This server needs a valid token.");
+    // Once may be a server that came up in between.
+    else if (refusals > 1) onError(NO_WEBSOCKET);
   }
 
   const { close } = connect(`${streamPath(stream, "events")}?${new URLSearchParams(given)}`, {
     url,
     token,
+    onOpen: () => (refusals = 0),
     onMessage(message) {
       greeted ||= message.type === "hello";
       if (message.type === "error") onError(message.error);

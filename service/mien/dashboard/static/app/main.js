@@ -44,7 +44,7 @@ function draw() {
   showNeutral(feed);
   showCurves(relief, hasCurves);
   placeDiagram(!hasCurves);
-  showExpression(feed, face, server.access?.aus_only);
+  showExpression(feed, face);
   showUnits(feed, face, ownCamera);
   showTimeline(feed);
 }
@@ -63,6 +63,7 @@ function streamToShow() {
 
 /** Opens and closes sockets, until they are the ones that the page's state calls for. */
 function reconcile() {
+  if (camera.state !== "off" && !server.mayChange) camera.stop();
   const name = streamToShow();
   if (name !== feed.name) {
     feed.close();
@@ -108,7 +109,7 @@ byId("download").addEventListener("click", () => {
   if (recording.overflowed) {
     showBanner(
       `The file has the newest ${MAX_ROWS.toLocaleString("en")} rows.`,
-      "The page keeps no more. For long sessions, let the server write the CSV.",
+      "The page keeps no more. For longer sessions, subscribe from a program.",
     );
   }
 });

@@ -20,13 +20,13 @@ const STOPPED = {
   ended: ["The stream has ended", "Its source has no more frames."],
 };
 
-function serverNotice({ state, problem }) {
+function serverNotice({ state }) {
   if (state === "connecting") return covering("Connecting…");
   if (state === "offline")
     return covering("No connection", "The server isn't answering. This page reconnects by itself.");
   if (state === "locked")
     return covering("Token needed", "This server shows its streams only to those who have its token.");
-  return state === "refused" ? covering("The server refused this page", problem) : null;
+  return null;
 }
 
 function cameraNotice({ state }) {
@@ -42,7 +42,7 @@ function streamNotice(server, feed) {
   if (!feed.name)
     return covering(
       "No streams yet",
-      server.mayFeed ? "Choose “Use my camera” to start one." : "One will show here as soon as it starts.",
+      server.mayChange ? "Choose “Use my camera” to start one." : "One will show here as soon as it starts.",
     );
   if (!feed.status && feed.problem) return covering(`Waiting for ${feed.name}`, feed.problem);
   if (!feed.status) return covering(feed.model === null ? "Connecting…" : "Reconnecting…");

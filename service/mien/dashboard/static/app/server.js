@@ -7,9 +7,8 @@ const PATIENCE_MS = 8000;
 const TOKEN_KEY = `mien-token:${location.pathname}`;
 
 export class Server {
-  /** connecting, online, offline, refused (with `problem`), or locked for want of a token */
+  /** connecting, online, offline, or locked for want of a token */
   state = "connecting";
-  problem = "";
   access = null;
   streams = [];
   token = sessionStorage.getItem(TOKEN_KEY);
@@ -26,11 +25,6 @@ export class Server {
 
   get mayChange() {
     return this.access?.access === "full";
-  }
-
-  /** A gateway relays streams, and has none of its own to feed or to calibrate. */
-  get mayFeed() {
-    return this.mayChange && this.access.role === "server";
   }
 
   request(path, init) {
@@ -62,11 +56,11 @@ export class Server {
   async #ask() {
     const signal = AbortSignal.timeout(PATIENCE_MS);
     try {
-      const access = this.online ? this.access : await this.request("v1/access", { signal });
+      const access = await this.request("v1/access", { signal });
       if (access.access === "none") return { state: "locked", access, streams: [] };
       return { state: "online", access, streams: await this.request("v1/streams", { signal }) };
-    } catch (error) {
-      return error.status === 403 ? { state: "refused", problem: error.message } : { state: "offline" };
+    } catch {
+      return { state: "offline" };
     }
   }
 }

@@ -19,13 +19,14 @@ function row(name, classes) {
   return { name, item, probability, value, count };
 }
 
-export function showExpression({ classes, model, episodeCounts }, face, ausOnly) {
+export function showExpression({ classes, model, episodeCounts }, face) {
   if (classes !== listed) {
     listed = classes;
     rows = classes.map((name) => row(name, classes));
     byId("classes").replaceChildren(...rows.map(({ item }) => item));
   }
-  setShown(byId("expression-panel"), !ausOnly);
+  // A stream that publishes action units only names its model, and no classes.
+  setShown(byId("expression-panel"), model === null || classes.length);
   setText(byId("model-name"), model === null ? "" : `Model: ${model}`);
   const leading = topClass(face);
   setText(byId("top-class"), leading ?? "No face");

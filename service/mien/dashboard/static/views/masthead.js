@@ -28,10 +28,10 @@ export function showStreams({ streams, online }, feed, camera) {
 export function showCommands(server, camera, recording) {
   const cameraButton = byId("camera");
   const sending = camera.state !== "off";
-  setShown(cameraButton, server.mayFeed || sending);
+  setShown(cameraButton, server.mayChange);
   setText(cameraButton, sending ? "Stop my camera" : "Use my camera");
   cameraButton.classList.toggle("primary", !sending);
-  setShown(byId("neutral-commands"), server.mayFeed);
+  setShown(byId("neutral-commands"), server.mayChange);
   setShown(byId("open-models"), server.mayChange);
   setShown(byId("open-token"), server.access && !server.mayChange);
   byId("download").toggleAttribute("disabled", recording.empty);

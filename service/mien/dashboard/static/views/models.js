@@ -44,6 +44,8 @@ export function setUpModels(server) {
   async function relist() {
     models = await server.request("v1/models");
     byId("models").replaceChildren(...models.map(row));
+    // The button that was pressed is gone, and the keyboard would be left outside the dialog.
+    if (!dialog.contains(document.activeElement)) byId("model-file").focus();
   }
 
   function command(label, name, className, change) {

@@ -16,7 +16,7 @@ function head(au) {
 }
 
 function brows(au) {
-  const inner = -45 - 14 * au(1) + 9 * au(4);
+  const inner = -45 - 15 * au(1) + 10 * au(4) * (1 - au(1));
   const middle = -55 - 6 * au(1) - 14 * au(2) + 11 * au(4);
   const outer = -44 - 11 * au(2) + au(1);
   return bothSides(

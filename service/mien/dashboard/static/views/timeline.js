@@ -124,6 +124,7 @@ function describe(episode) {
 }
 
 export function showTimeline(latest) {
+  setText(byId("last-episode"), describe(latest.lastEpisode));
   // It is repainted only once it has scrolled by a pixel.
   const look = [
     Math.floor((latest.history.at(-1)?.time ?? 0) * pixelsPerSecond),
@@ -133,6 +134,5 @@ export function showTimeline(latest) {
   if (latest === feed && look === painted) return;
   [feed, painted] = [latest, look];
   canvas.parentElement.style.setProperty("--lanes", feed.classes.length || feed.aus.length);
-  setText(byId("last-episode"), describe(feed.lastEpisode));
   repaint();
 }

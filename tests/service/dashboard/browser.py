@@ -1,0 +1,88 @@
+"""Real Chromium, and pages that note their errors and every address they reach for."""
+
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+from tests import needs
+from tests.server import WAIT_S
+
+NO_BACKGROUND_CONNECTIONS = (
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+)
+PHONE = {"width": 360, "height": 740}
+
+expect.set_options(timeout=WAIT_S * 1000)
+
+
+@contextmanager
+def chromium(*flags):
+    """Playwright runs an event loop in this thread, so it must not outlive a test module."""
+    program = needs.program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=[*NO_BACKGROUND_CONNECTIONS, *flags])
+
+
+@contextmanager
+def open_page(browser, **options):
+    with browser.new_context(**{"viewport": {"width": 1200, "height": 760}} | options) as context:
+        page = context.new_page()
+        page.set_default_timeout(WAIT_S * 1000)
+        page.errors, page.addresses = [], []
+        page.on("console", lambda line: line.type in ("error", "warning") and page.errors.append(line.text))
+        page.on("pageerror", lambda error: page.errors.append(str(error)))
+        page.on("request", lambda request: page.addresses.append(request.url))
+        page.on("websocket", lambda socket: page.addresses.append(socket.url))
+        yield page
+
+
+def outside_addresses(page, server, prefix=""):
+    own = (f"{server.url}{prefix}/", f"{server.ws_url}{prefix}/", "blob:")
+    return [address for address in page.addresses if not address.startswith(own)]
+
+
+def wait_until(page, function, argument=None):
+    """The page's policy forbids the `eval` that Playwright's own `wait_for_function` needs."""
+    page.evaluate(
+        f"""async (argument) => {{
+            const deadline = performance.now() + {WAIT_S * 1000};
+            while (!({function})(argument)) {{
+                if (performance.now() > deadline) throw new Error("still not true");
+                await new Promise((resolve) => setTimeout(resolve, 30));
+            }}
+        }}""",
+        argument,
+    )
+
+
+def wait_for_bar(page, name, above=-1.0, below=2.0):
+    wait_until(
+        page,
+        """([name, above, below]) => {
+            const row = document.querySelector(`#classes li:has([aria-label="${name}"])`);
+            const value = parseFloat(row?.querySelector(".value").textContent) / 100;
+            const fill = row?.querySelector("i");
+            const filled = fill?.getBoundingClientRect().width / fill?.parentElement.clientWidth;
+            return [value, filled].every((share) => share > above && share < below);
+        }""",
+        [name, above, below],
+    )
+
+
+def wait_for_paint(page, canvas_id, colors):
+    """Until the canvas holds at least this many different colours."""
+    wait_until(
+        page,
+        """([id, colors]) => {
+            const copy = new OffscreenCanvas(96, 96).getContext("2d");
+            const canvas = document.getElementById(id);
+            if (canvas.width) copy.drawImage(canvas, 0, 0, 96, 96);
+            return new Set(new Uint32Array(copy.getImageData(0, 0, 96, 96).data.buffer)).size >= colors;
+        }""",
+        [canvas_id, colors],
+    )

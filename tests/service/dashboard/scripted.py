@@ -1,0 +1,58 @@
+"""The real page in front of a server that says what a test tells it to, for states that are hard to cause."""
+
+import json
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import mien
+from tests.server import wait_for
+from tests.service import made_up
+
+STATIC = Path(mien.__file__).parent / "dashboard" / "static"
+ADDRESS = "http://localhost/"
+
+
+class ScriptedServer:
+    """Every request is answered inside the browser, so none reaches a socket."""
+
+    def __init__(self, page):
+        self.page = page
+        self.streams = [self.listed("cam")]
+        self.sockets = {}
+        self.requests = []
+        page.route("**/*", self._answer)
+        page.route_web_socket("**/*", self._accept)
+
+    @staticmethod
+    def listed(name, state="running"):
+        return {"name": name, "state": state, "fps": 29.7, "latency_ms": 3.14, "dropped": 2}
+
+    def open(self, **status):
+        self.page.goto(ADDRESS)
+        self.greet(**status)
+
+    def greet(self, stream="cam", episodes=(), **status):
+        self.send(made_up.status(type="hello", stream=stream, episodes=episodes, **status))
+
+    def send(self, *messages):
+        for message in messages:
+            self.socket(message.get("stream", "cam"), "events").send(json.dumps(message))
+
+    def socket(self, stream, endpoint):
+        # Playwright runs its handlers only during a call.
+        return wait_for(lambda: self.sockets.get((stream, endpoint)) or self.page.wait_for_timeout(20))
+
+    def _accept(self, socket):
+        key = tuple(urlsplit(socket.url).path.split("/")[-2:])
+        self.sockets[key] = socket
+        socket.on_close(lambda code, reason: self.sockets.pop(key, None))
+
+    def _answer(self, route):
+        path = route.request.url.removeprefix(ADDRESS)
+        if route.request.method != "GET":
+            self.requests.append((route.request.method, path))
+            route.fulfill(status=204)
+        elif path.startswith("v1/"):
+            route.fulfill(json={"v1/access": {"access": "full"}, "v1/streams": self.streams}[path])
+        else:
+            route.fulfill(path=STATIC / (path.removeprefix("static/") or "index.html"))

@@ -1,0 +1,148 @@
+import io
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from mien.outputs.openface_csv import OpenFaceCsv
+from mien_models.faces.pose import Pose
+from mien_models.vocabulary import AU_NAMES, AUS, EXPRESSIONS
+from tests.server import wait_for
+from tests.service.dashboard.browser import PHONE, chromium, open_page, wait_for_bar
+from tests.service.dashboard.scripted import ADDRESS, ScriptedServer
+from tests.service.made_up import episode, face, message, status
+
+MARKUP = '<img src=x onerror="alert(1)">'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium("--use-fake-device-for-media-stream", "--deny-permission-prompts") as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    with open_page(browser) as page:
+        yield page
+        assert page.errors == []
+
+
+@pytest.fixture
+def server(page):
+    return ScriptedServer(page)
+
+
+def test_every_state_has_words(page, server):
+    notice = page.locator("#notice")
+    page.goto(ADDRESS)
+    expect(notice).to_contain_text("Connecting")
+    server.greet(state="starting", detail="compiling kernels")
+    expect(notice).to_contain_text("Compiling kernels.")
+    for messages, words in [
+        ([status(), message(0)], "No face in view"),
+        ([message(1, face(warnings=("too_far",)))], "Too far"),
+        ([message(2, face(warnings=("too_dark",)))], "Too dark"),
+        ([message(3, face(warnings=("new_cause",)))], "New cause"),
+        ([message(4, error="7.png is damaged")], "7.png is damaged"),
+        ([message(5, face()), status(state="stalled")], "Source stalled"),
+        ([status(state="ended")], "has ended"),
+        ([status(state="lost", detail="unplugged")], "Source lost Unplugged."),
+    ]:
+        server.send(*messages)
+        expect(notice).to_contain_text(words)
+    expect(page.locator("#top-class")).to_have_text("No face")  # the last values don't pass for live ones
+
+    server.send(status(), {"type": "dropped", "stream": "cam", "count": 5})
+    expect(page.locator(".masthead dd")).to_have_text(["30 fps", "3.1 ms", "7"])
+    page.get_by_role("button", name="Use my camera").click()
+    expect(page.get_by_role("alert")).to_contain_text("Camera permission refused")
+    server.streams = []
+    expect(notice).to_contain_text("No streams yet")
+
+
+def test_faces_and_streams_are_chosen_by_keyboard(page, server):
+    server.streams.append(server.listed("door"))
+    server.open()
+    smiling, angry = face(0), face(4, "anger", active_aus=("AU04",))
+    server.send(message(0, smiling, angry))
+    expect(page.locator("#units .active .name")).to_have_text(["Lip corner puller"])
+    expect(page.locator("#units .name")).to_have_text(list(AU_NAMES.values()))
+    expect(page.locator("#units [data-unit=AU45] .value")).to_have_text("n/a")
+
+    page.get_by_role("button", name="Face 4").press("Enter")
+    server.send(message(1, smiling, angry))  # the largest face doesn't take over again
+    wait_for_bar(page, "anger", above=0.85)
+    expect(page.locator("#puppet [data-unit]:visible")).to_have_text(["4"])
+    page.get_by_role("button", name="Capture neutral").press("Enter")
+    expect(page.locator("#capture")).to_have_text("Captured")
+    assert server.requests == [("POST", "v1/streams/cam/baseline?face=4")]
+
+    page.get_by_label("Stream").press("ArrowDown")
+    server.greet("door")
+    server.send(message(0, face(0, "fear"), stream="door"))
+    expect(page.locator("#top-class")).to_have_text("fear")
+    assert page.url.endswith("#stream=door")
+    assert ("cam", "events") not in server.sockets
+
+
+def test_an_episode_is_counted_once_across_a_reconnection(page, server):
+    server.open()
+    server.send(message(0, face()), episode("a"), episode("a", "end"), episode("b"))
+    count = page.locator("#classes .count:not(:empty)")
+    expect(count).to_have_text("×2")
+    server.sockets.pop(("cam", "events")).close(code=1012, reason="")
+    server.greet(episodes=[episode("b")])
+    server.send(message(1, face()), episode("b", "end") | {"end": 4.0})
+    expect(page.locator("#last-episode")).to_contain_text("happiness, 3.0 s, peak 90%")
+    expect(count).to_have_text("×2")
+
+
+def test_names_stay_text_and_fit_a_phone(page, server):
+    page.set_viewport_size(PHONE)
+    classes = ["neutral", MARKUP, "constructor", "long" * 30]
+    server.streams.append(server.listed("w" * 64))
+    server.open(classes=classes, model=MARKUP, label=MARKUP)
+    server.send(message(0, face(expression=dict(zip(classes, [0.1, 0.7, 0.1, 0.1], strict=True)))))
+    expect(page.locator("#classes .name")).to_have_text(classes)
+    for place in ("#top-class", "#model-name", "#evidence"):
+        expect(page.locator(place)).to_contain_text(MARKUP)
+    server.send(status(state="lost", detail=MARKUP, classes=classes))
+    expect(page.locator("#notice")).to_contain_text(MARKUP)
+    assert page.locator("main img").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+
+def test_a_hidden_tab_takes_no_pictures_and_keeps_its_events(page, server):
+    server.open()
+    server.socket("cam", "preview")
+    page.evaluate("""() => {
+        Object.defineProperty(document, "hidden", { value: true });
+        document.dispatchEvent(new Event("visibilitychange"));
+    }""")
+    wait_for(lambda: page.wait_for_timeout(20) or ("cam", "preview") not in server.sockets)
+    assert ("cam", "events") in server.sockets
+
+
+def test_the_download_equals_the_servers_csv_and_keeps_an_earlier_models_classes(page, server):
+    turned = face(1, "=wink", pose=Pose(-40.0, 25.0, -15.0), expression={"neutral": 0.2, "=wink": 0.8})
+    frames = [
+        message(0, face(), face(2, "fear", warnings=("too_far", "covered")), file='a "b", c;=1.png'),
+        message(1),
+        message(2, error="@line one\nline two"),
+        message(3, turned, model="mine"),
+    ]
+    server.open()
+    server.send(*frames[:3], status(classes=["neutral", "=wink"], model="mine"), frames[3])
+    expect(page.locator("#top-class")).to_have_text("=wink")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+
+    expected = io.StringIO(newline="")
+    writer = OpenFaceCsv(expected, [*EXPRESSIONS, "=wink"], AUS)
+    for frame in frames:
+        writer.write(frame)
+    expected.seek(0)
+    table = pd.read_csv(download.value.path())
+    pd.testing.assert_frame_equal(table, pd.read_csv(expected), check_dtype=False, rtol=0, atol=1e-6)
+    assert table["expression"].dropna().tolist() == ["happiness", "fear", "'=wink"]
