@@ -68,17 +68,28 @@ class Blendshapes:
 def _sculpted(model: FaceModel) -> dict[str, Float64]:
     """Movements of real faces that the kit lacks."""
     points, outward = model.mesh.vertices_mm, model.normals
+    smile = model.blendshapes_mm["mouthSmile_L"] + model.blendshapes_mm["mouthSmile_R"]
+    swelling_mm = np.maximum((smile * outward).sum(axis=1), 0)
     mirrored = np.column_stack([np.abs(points[:, 0]), points[:, 1:]])
     skin = (model.vertex_materials == Material.SKIN)[:, None]
     mouth = points[model.landmarks[[62, 66]]].mean(axis=0)
 
-    cheeks = bump(mirrored, (41, 2, 33), (15, 15, 25)) * smoothstep(points[:, 1], -26, -12)
+    cheeks = (
+        smoothstep(mirrored[:, 0], 14, 30)
+        * smoothstep(points[:, 1], -26, -12)
+        * (1 - bump(points, mouth, (26, 10, 30)))
+    )
     brow_heads = bump(mirrored, (15, -52, 25), (13, 13, 25))[:, None]
     inward = np.tanh(points[:, :1] / 8) * (-1, 0, 0)
     lips = bump(points, mouth, (20, 10, 16))[:, None]
     near_mouth = bump(points, mouth, (30, 9, 25))[:, None]
     return {
-        "cheekBulge": 2.5 * cheeks[:, None] * outward * skin,
+        "cheekBulge": (cheeks * swelling_mm)[:, None] * outward * skin,
+        "throatSag": bump(points, (0, 92, 68), (40, 14, 22))[:, None] * (0, 3, -3) * skin,
+        "tongueLift": (model.vertex_materials == Material.TONGUE)[:, None]
+        * bump(points, (0, 42, 55), (14, 9, 30))[:, None]
+        * (0, -14, -10),
+        "eyeRetract": (model.vertex_materials == Material.EYE)[:, None] * np.array([0, 0, 0.7]),
         "browKnit": brow_heads * (2.5 * inward + (0, 0, -1.2)) * skin,
         "lipsFlatten": lips * (0, 0, 2.5) * skin,
         "lipsNarrow": near_mouth * (mouth - points) * (0.1, 0.3, 0) * skin,

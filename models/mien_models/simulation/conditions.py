@@ -24,7 +24,7 @@ class DepthSensor:
 
     def noise_mm(self, distance_mm: float) -> float:
         if not self.baseline_mm:
-            return self.noise_scale * (0.9 + 0.5 * distance_mm / 1000)
+            return self.noise_scale * (1.0 + 0.55 * distance_mm / 1000)
         return self.noise_scale * distance_mm**2 * 0.08 / (self.focal_px * self.baseline_mm)
 
 
@@ -33,7 +33,7 @@ SENSORS = {
     "D415": DepthSensor(670, 55, grain_px=2.4, blur_px=1.6, range_mm=(450, 1500)),
     "D455": DepthSensor(424, 95, grain_px=2.0, blur_px=1.3, range_mm=(500, 1400)),
     "D405": DepthSensor(424, 18, grain_px=2.0, blur_px=1.3, range_mm=(300, 550), unit_mm=0.1),
-    "time-of-flight": DepthSensor(365, 0, grain_px=0.6, blur_px=0.6, range_mm=(550, 1300)),
+    "time-of-flight": DepthSensor(365, 0, grain_px=0.7, blur_px=0.8, range_mm=(550, 1300)),
     "TrueDepth": DepthSensor(520, 28, grain_px=4.0, blur_px=2.6, range_mm=(300, 700), noise_scale=0.55),
     # No noise, holes or smoothing, as from a studio scanner.
     "ideal": DepthSensor(600, 50, grain_px=0, blur_px=0, range_mm=(500, 800), unit_mm=0.1, noise_scale=0),

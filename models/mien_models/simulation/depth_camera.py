@@ -15,6 +15,9 @@ from mien_sensors.jit import kernel
 from mien_sensors.rasterise import Fragments
 
 _NOTHING_MM = 6000.0  # stands for a background that gives no return
+_LIPS_BEHIND_NOSE_MM = 30.0
+_CAVITY, _TONGUE = int(Material.CAVITY), int(Material.TONGUE)
+_RIPPLE = 0.3  # of the noise
 _LASTING_SHARE = 0.3  # of the noise's variance, which stays in place from frame to frame
 
 
@@ -26,6 +29,7 @@ class _Flaws(NamedTuple):
     mm_per_px_mm: float
     steepest_slope: float
     flying_above: float  # an edge pixel flies where its luck is above this, and is otherwise lost
+    mouth_fill: float  # how far a reading inside the mouth is drawn towards the lips
     unit_mm: float
 
 
@@ -47,6 +51,7 @@ class DepthCamera:
             mm_per_px_mm=1 / intrinsics.fx,
             steepest_slope=rng.uniform(3, 7),
             flying_above=rng.uniform(-0.3, 1.2),
+            mouth_fill=rng.uniform(0, 0.7),
             unit_mm=sensor.unit_mm,
         )
         # By material: a gain on the noise, and the luck below which a reading is lost.
@@ -57,7 +62,7 @@ class DepthCamera:
         self._surfaces[Material.TONGUE] = rng.uniform(1, 2.5), self._surfaces[Material.CAVITY, 1] - 0.7
         self._surfaces[Material.GLASSES] = 2, rng.uniform(-2, 1)
 
-    def read(self, fragments: Fragments, materials: UInt8) -> NDArray[np.uint16]:
+    def read(self, fragments: Fragments, materials: UInt8, nose_distance_mm: float) -> NDArray[np.uint16]:
         sensor, rng = self._sensor, self._rng
         if not sensor.noise_scale:
             seen_mm = np.where(fragments.triangle < 0, self._room_mm % _NOTHING_MM, fragments.depth_mm)
@@ -70,6 +75,8 @@ class DepthCamera:
             smooth_mm += self._multipath_mm(true_mm)
         pixels = np.empty(self._shape, np.uint16)
         fresh, luck = noise(rng, self._shape, sensor.grain_px), noise(rng, self._shape, sensor.grain_px + 0.5)
+        # Broad ripples, on top of the grain.
+        fresh = fresh + np.float32(_RIPPLE) * noise(rng, self._shape, 10)
         _read(
             true_mm,
             smooth_mm,
@@ -80,6 +87,7 @@ class DepthCamera:
             self._lasting_noise,
             luck,
             self._flaws,
+            nose_distance_mm + _LIPS_BEHIND_NOSE_MM,
             pixels,
         )
         return pixels
@@ -118,6 +126,7 @@ def _read(
     lasting_noise: Float32,
     luck: Float32,
     flaws: _Flaws,
+    lips_mm: float,
     pixels: NDArray[np.uint16],
 ) -> None:
     height, width = pixels.shape
@@ -150,6 +159,8 @@ def _read(
                     reading = z
             elif pulled_mm > 8:
                 reading = z
+            if material == _CAVITY or material == _TONGUE:
+                reading -= flaws.mouth_fill * max(reading - lips_mm, 0.0)
             spread = flaws.noise_mm + z * (flaws.noise_per_mm + z * flaws.noise_per_mm2)
             error = fresh_share * fresh_noise[row, column] + lasting_share * lasting_noise[row, column]
             reading += spread * surfaces[material, 0] * (1 + 0.12 * min(slope, 6.0)) * error

@@ -96,10 +96,21 @@ def au_mix(rng: np.random.Generator) -> Float32:
     return _controls(rng, {number: rng.uniform(0.3, 1.0) for number in numbers})
 
 
-def viseme(rng: np.random.Generator, vigour: float) -> Float32:
-    controls = vector(_VISEMES[rng.integers(len(_VISEMES))]) * np.float32(vigour * rng.uniform(0.7, 1.2))
-    actions = slice(0, INDEX["AU45"])
-    controls[actions] = np.minimum(controls[actions], 0.22)
+def visemes(rng: np.random.Generator, count: int) -> Float32:
+    """(count, controls) sounds of one speaker, who may talk with spread or pursed lips, or raised brows."""
+    vigour = rng.uniform(0.4, 1.35) * rng.uniform(0.7, 1.2, (count, 1))
+    spread, brows = rng.normal(0.03, 0.09), max(0.0, rng.normal(0, 0.1))
+    habit = {"AU20": spread, "AU12": spread} if spread > 0 else {"pucker": -2 * spread}
+    habit |= {
+        "AU01": brows,
+        "AU02": brows,
+        "smile_tilt": rng.normal(0, 0.04),
+        "jaw_sideways": rng.normal(0, 0.08),
+    }
+    sounds = np.array([vector(_VISEMES[sound]) for sound in rng.integers(len(_VISEMES), size=count)])
+    controls = (sounds * vigour + vector(habit)).astype(np.float32)
+    actions = controls[:, : INDEX["AU45"]]
+    np.minimum(actions, 0.2, out=actions)
     return controls
 
 

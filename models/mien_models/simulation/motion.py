@@ -12,7 +12,7 @@ NECK_MM = np.array([0.0, 55.0, 135.0])  # what the head turns about
 _TREMOR = vector(
     dict.fromkeys(("AU01", "AU02", "AU04", "AU05", "AU07", "AU12", "pucker"), 0.035)
     | dict.fromkeys(("AU06", "AU14", "AU15", "AU17", "AU20"), 0.025)
-    | {"jaw": 0.005}
+    | {"jaw": 0.005, "jaw_forward": 0.03, "jaw_sideways": 0.02, "throat": 0.35}
 )
 
 
@@ -77,10 +77,10 @@ def speech(rng: np.random.Generator, time_s: Float64, start_s: float, end_s: flo
     """Controls of the mouth, with the brows' emphasis, and nothing outside the span."""
     controls = np.zeros((len(time_s), len(CONTROLS)), np.float32)
     span = slice(*np.searchsorted(time_s, (start_s, end_s)))
-    vigour, pace_s = rng.uniform(0.55, 1.35), rng.uniform(0.085, 0.14)
+    pace_s = rng.uniform(0.085, 0.14)
     moments = start_s + np.cumsum(pace_s * rng.uniform(0.6, 1.5, int((end_s - start_s) / pace_s / 0.6) + 2))
     moments = moments[: np.searchsorted(moments, end_s) + 1]
-    shapes = np.array([expressions.viseme(rng, vigour) for _ in moments])
+    shapes = expressions.visemes(rng, len(moments))
     # Neighbouring sounds blend, as they do in a real mouth.
     blend = np.exp(-0.5 * ((time_s[span, None] - moments) / (0.4 * pace_s)) ** 2) + 1e-12
     emphasis = np.clip(wander(rng, time_s[span], 1.5, 1) - 0.5, 0, 1) * rng.uniform(0, 0.17)

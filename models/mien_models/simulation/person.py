@@ -12,7 +12,7 @@ from mien_models.simulation.correspondence import FEATURES, OVAL
 from mien_models.simulation.face_model import NOSE_TIP, FaceModel
 from mien_models.simulation.likeness import Likeness
 from mien_models.simulation.london import SPLITS, Split
-from mien_models.simulation.mesh import Material, Mesh, smoothstep
+from mien_models.simulation.mesh import Material, Mesh, bump, smoothstep
 
 CLOSED_GAP_MM = 0.2
 
@@ -110,6 +110,12 @@ def _take_after(
     ours, theirs = ours - ours.mean(axis=0), theirs - theirs.mean(axis=0)
     moves = rng.uniform(0.55, 0.95) * (theirs * np.linalg.norm(ours) / np.linalg.norm(theirs) - ours)
     head[:, :2] += known.spread @ moves.astype(np.float32)
+    # A photograph says nothing of relief, and many faces are flatter than the kit's: a low nose, shallow eyes.
+    mirrored = np.abs(mean[:, :1]), mean[:, 1:]
+    relief = bump(mean, (0, -10, 8), (11, 22, 16)) - 0.7 * bump(
+        np.hstack(mirrored), (30, -29, 40), (18, 14, 40)
+    )
+    head[:, 2] += individuality * rng.normal(0.7, 1.6) * relief
     return head * np.float32(rng.normal(0.99, 0.02))
 
 

@@ -48,7 +48,12 @@ def render(
             # A sensor's own smoothing hides the finest triangles.
             triangles, materials = scene.surfaces("medium" if sensor.blur_px else "fine", index)
             fragments = rasterise(vertices_mm, triangles, depth_lens, cull_backs=True)
-            depth = DepthImage(depth_camera.read(fragments, materials), sensor.unit_mm, depth_lens, time_s)
+            depth = DepthImage(
+                depth_camera.read(fragments, materials, float(noses_mm[index, 2])),
+                sensor.unit_mm,
+                depth_lens,
+                time_s,
+            )
         if video:
             if depth_to_color is not None:
                 vertices_mm = np.asarray(cv2.transform(vertices_mm[None], move[:3])[0], np.float32)

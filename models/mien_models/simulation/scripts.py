@@ -120,13 +120,13 @@ def shuffle(person: Person, seed: int = 0, *, frames: int = 50, turn_deg: float 
             speaking[frame] = rng.random() < 0.5
         else:
             labels[frame], intended[frame] = _anything(rng, shares=(0.62, 0.22, 0.12, 0.04))
-            speaking[frame] = labels[frame] in EXPRESSIONS and rng.random() < 0.1
+            speaking[frame] = labels[frame] in EXPRESSIONS and rng.random() < 0.15
         if labels[frame] != NEUTRAL:
             strength[frame] = 1 if rng.random() < 0.75 else rng.uniform(0.1, 1)
             phases[frame] = "apex" if strength[frame] == 1 else "onset"
             intended[frame] *= strength[frame] ** rng.uniform(0.7, 1.4, len(CONTROLS))
         if speaking[frame]:
-            sounds = [expressions.viseme(rng, rng.uniform(0.55, 1.35)) for _ in range(2)]
+            sounds = expressions.visemes(rng, 2)
             intended[frame] += sounds[0] + rng.uniform(0, 0.5) * (sounds[1] - sounds[0])
         if rng.random() < (0.2 if labels[frame] == NEUTRAL else 0.04):
             intended[frame, INDEX["AU45"]] = min(1.0, rng.uniform(0.35, 2))
