@@ -27,8 +27,8 @@ SETTLED = 0.008
 class Mesh:
     points_px: Float32  # (468, 3); z grows away from the camera, at the scale of x and y
     presence: float  # log-odds that this is a face
-    region: Region  # where the network looked
-    crop: UInt8  # what it saw
+    crop: UInt8  # what the network saw
+    to_picture: Float64  # (2, 3), from the crop's pixels
     level: float  # the face's mean grey level, 0 to 255
     gain: float  # what the networks brighten it by
     next_region: Region
@@ -54,21 +54,22 @@ def _run(pixels: UInt8, region: Region) -> Mesh:
     gain = min(max(_LIT_LEVEL / max(level, 1.0), 1.0), _HIGHEST_GAIN)
     flat, presence = network("face_landmark").run(crop, gain)
     points_px = flat.reshape(MESH_POINTS, 3)
-    place(points_px, region.to_picture(CROP_SIZE))
+    to_picture = region.to_picture(CROP_SIZE)
+    place(points_px, to_picture, points_px)
     fitted = Region(*_enclose(points_px, *OUTER_EYE_CORNERS))
     next_region = region if fitted.offset_from(region) <= SETTLED else fitted
-    return Mesh(points_px, float(presence[0]), region, crop, level, gain, next_region)
+    return Mesh(points_px, float(presence[0]), crop, to_picture, level, gain, next_region)
 
 
 @kernel
-def place(points: Float32, to_picture: Float64) -> None:
+def place(points: Float32, to_picture: Float64, placed: Float32) -> None:
     """Move a network's (n, 3) points, which count from the crop's corner, into the picture's pixels."""
     step = math.hypot(to_picture[0, 0], to_picture[1, 0])
     for i in range(len(points)):
         x, y = points[i, 0] - 0.5, points[i, 1] - 0.5
-        points[i, 0] = to_picture[0, 0] * x + to_picture[0, 1] * y + to_picture[0, 2]
-        points[i, 1] = to_picture[1, 0] * x + to_picture[1, 1] * y + to_picture[1, 2]
-        points[i, 2] *= step
+        placed[i, 0] = to_picture[0, 0] * x + to_picture[0, 1] * y + to_picture[0, 2]
+        placed[i, 1] = to_picture[1, 0] * x + to_picture[1, 1] * y + to_picture[1, 2]
+        placed[i, 2] = points[i, 2] * step
 
 
 @kernel

@@ -16,6 +16,7 @@ from mien_models.color.topology import MESH_POINTS, REFINED
 from mien_sensors.jit import kernel
 
 _REFINED = np.array(REFINED)
+_RIGHT_EYE = MESH_POINTS + len(REFINED) // 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +28,13 @@ class Track:
 
 
 def measure(pixels: UInt8, mesh: Mesh, time_s: float, face_id: int, previous: Track | None = None) -> Track:
-    left_px, left = refine_eye(pixels, mesh, 0, previous.eyes[0] if previous else None)
-    right_px, right = refine_eye(pixels, mesh, 1, previous.eyes[1] if previous else None)
-    points_px = np.concatenate((mesh.points_px, left_px, right_px))
+    points_px = np.empty((MESH_POINTS + len(REFINED), 3), np.float32)
+    points_px[:MESH_POINTS] = mesh.points_px
+    left, right = previous.eyes if previous else (None, None)
+    left = refine_eye(pixels, mesh, 0, time_s, left, points_px[MESH_POINTS:_RIGHT_EYE])
+    right = refine_eye(pixels, mesh, 1, time_s, right, points_px[_RIGHT_EYE:])
     # The iris network's depths have an origin of their own.
-    points_px[MESH_POINTS:, 2] = points_px[_REFINED, 2]
+    points_px[MESH_POINTS:, 2] = points_px[:, 2].take(_REFINED)
     alignment = align(points_px)
     patch = cut_patch(mesh, alignment)
     box, in_view = _box(mesh.points_px, pixels.shape[1], pixels.shape[0])

@@ -52,15 +52,21 @@ class ColorTracker:
         """The faces of the next frame, largest first. A cut to another person ends the id."""
         followed = len(self._tracks)
         self._follow(image)
-        lately_lost = len(self._tracks) < followed or any(
-            abs(image.time_s - track.seen_s) <= _HUNT_S for track in self._lost
-        )
+        lately_lost = len(self._tracks) < followed or self._is_hunting(image.time_s)
         for view in self._schedule.views(image.pixels, image.time_s, bool(self._tracks), lately_lost):
             self._admit(image, view)
             if self._tracks:
                 break
         self._tracks.sort(key=lambda track: -track.region.side)
         return [track.face for track in self._tracks]
+
+    def _is_hunting(self, time_s: float) -> bool:
+        """Whether a face was lost a moment ago, and no other has taken its place."""
+        return any(
+            abs(time_s - lost.seen_s) <= _HUNT_S
+            and not overlaps(lost.region, (one.region for one in self._tracks))
+            for lost in self._lost
+        )
 
     def _follow(self, image: ColorImage) -> None:
         recent = [track for track in self._lost if abs(image.time_s - track.seen_s) <= _REMEMBER_S]
