@@ -39,8 +39,8 @@ class Appearance:
         shade = np.ones(self.texture.shape[:2], np.float32)
         for crease in self.creases:
             strength = min(1.15, crease.at_rest + max(0.0, float(crease.driver @ controls)))
-            if strength > 0.04:
-                shade[crease.box] += np.float32(strength) * crease.shade
+            if strength > 0.06:
+                cv2.scaleAdd(crease.shade, strength, shade[crease.box], dst=shade[crease.box])
         return shade
 
 
@@ -81,7 +81,7 @@ def appearance_of(person: Person, infrared: bool = False) -> Appearance:
         vector({"AU12": 0.9, "AU06": 0.15}),
         0.0,
         _SMILE_BOX,
-        np.expm1(smile[_SMILE_BOX] * np.float32(rng.uniform(0.5, 1.05))),
+        np.expm1(smile[_SMILE_BOX] * rng.uniform(0.5, 1.05), dtype=np.float32),
     )
     return Appearance(
         np.vstack([skin, _strip(rng, iris, skin[-1, 0], infrared)]),

@@ -12,13 +12,13 @@ ORIGIN_MM = np.array([-(COLUMNS - 1) / 2 * TEXEL_MM, -126.0])
 
 def texels(points_mm: Floats) -> Float32:
     """Columns and rows of (..., 2 or 3) points."""
-    return ((points_mm[..., :2] - ORIGIN_MM) / TEXEL_MM).astype(np.float32)
+    return np.asarray((points_mm[..., :2] - ORIGIN_MM) / TEXEL_MM, np.float32)
 
 
 def grid_mm(step: int = 1) -> Float32:
     """(rows, columns, 2) centres of blocks of `step` texels, for `enlarge`."""
     columns, rows = np.meshgrid(np.arange(0, COLUMNS, step), np.arange(0, ROWS, step))
-    return ((np.dstack([columns, rows]) + (step - 1) / 2) * TEXEL_MM + ORIGIN_MM).astype(np.float32)
+    return np.asarray((np.dstack([columns, rows]) + (step - 1) / 2) * TEXEL_MM + ORIGIN_MM, np.float32)
 
 
 def enlarge(image: Floats) -> Float32:

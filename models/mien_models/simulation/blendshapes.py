@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien_models.arrays import Float32, Float64
+from mien_models.arrays import Float32, Float64, Floats
 from mien_models.simulation.controls import CONTROLS, INDEX, RECIPES
 from mien_models.simulation.face_model import FaceModel
 from mien_models.simulation.mesh import Material, bump, smoothstep
@@ -12,7 +12,7 @@ from mien_models.simulation.mesh import Material, bump, smoothstep
 _NAMES = tuple(sorted({name for recipe in RECIPES.values() for name in recipe}))
 _FIELD_COUNT = 24
 # A lid or a seal that strayed would no longer close.
-_EXACT = [INDEX[name] for name in ("AU45", "seal", "gaze_down", "gaze_up", "gaze_sideways")]
+_EXACT = [INDEX[name] for name in ("AU45", "seal", "jaw_slack", "gaze_down", "gaze_up", "gaze_sideways")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,10 +22,11 @@ class Blendshapes:
     highest: Float32
     fields: Float32  # (fields, vertices): smooth, and of unit variance under N(0, 1) weights; 0 off the skin
     side: Float32  # (vertices,) from -1 on the picture's left to 1 on its right; 0 off the skin
+    flattening: Float32  # (vertices,) along z: a lower nose and shallower eyes, as many faces have
 
     @classmethod
     def of(cls, model: FaceModel) -> "Blendshapes":
-        known = {**model.blendshapes_mm, **_sculpted(model)}
+        known: dict[str, Floats] = {**model.blendshapes_mm, **_sculpted(model)}
         shapes = [
             known[name] if name in known else known[f"{name}_L"] + known[f"{name}_R"] for name in _NAMES
         ]
@@ -38,12 +39,14 @@ class Blendshapes:
         waves = np.cos(
             rng.normal(0, 1 / 30, (_FIELD_COUNT, 3)) @ points.T + rng.uniform(0, 7, (_FIELD_COUNT, 1))
         )
+        eyes = sum(bump(points, (x, -29, 40), (18, 14, 40)) for x in (-30, 30))
         return cls(
             np.array(shapes, np.float32),
             ranges[..., 0],
             ranges[..., 1],
             (waves * np.sqrt(2 / _FIELD_COUNT) * soft).astype(np.float32),
             (np.tanh(points[:, 0] / 20) * soft).astype(np.float32),
+            (bump(points, (0, -10, 8), (11, 22, 16)) - 0.7 * eyes).astype(np.float32),
         )
 
     def typical(self) -> Float32:

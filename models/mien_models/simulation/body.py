@@ -44,7 +44,7 @@ def scalp(model: FaceModel, style: Style) -> Float32:
         z, (40, 58, 72, 92, 104, 114, 140, 175), (front, front + 12, -72, -34, -18, -40, -38, 35)
     )
     grows = smoothstep(y - hairline, 5, -7) * (model.vertex_materials == Material.SKIN)
-    return (grows * (style.hair != "bald")).astype(np.float32)
+    return np.asarray(grows * (style.hair != "bald"), np.float32)
 
 
 def beard(points_mm: Floats) -> Float32:

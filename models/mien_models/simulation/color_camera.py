@@ -72,7 +72,7 @@ class ColorCamera:
         reached = unshadowed(vertices_mm, casters, light, nose_mm)
         normals = vertex_normals(vertices_mm, triangles)
         # Teeth are too coarse a mesh to be lit facet by facet.
-        normals[self._surface.teeth] = 0.3 * normals[self._surface.teeth] + np.float32([0, 0, -0.75])
+        normals[self._surface.teeth] = 0.3 * normals[self._surface.teeth] + np.array([0, 0, -0.75])
         illuminate(paint, normals, reached, light, nose_mm)
         fragments = rasterise(vertices_mm, triangles, self._fine, cull_backs=True)
         pixels = self._room.copy()
@@ -120,8 +120,8 @@ def _room(rng: np.random.Generator, camera: Intrinsics, plain: bool) -> UInt8:
     """Walls, and unless it is plain, furniture and windows, all out of focus."""
     size = (camera.width, camera.height)
     if plain:
-        wall = np.array([[(226, 218, 208), (214, 204, 192)], [(204, 192, 178), (186, 172, 158)]], np.uint8)
-        return np.asarray(cv2.resize(wall, size), np.uint8)
+        corners = np.array([[(226, 218, 208), (214, 204, 192)], [(204, 192, 178), (186, 172, 158)]], np.uint8)
+        return np.asarray(cv2.resize(corners, size), np.uint8)
     wall = rng.uniform(40, 220) * rng.uniform(0.85, 1.15, 3) * rng.uniform(0.75, 1.15, (3, 3, 1))
     room = cv2.resize(np.clip(wall, 0, 255).astype(np.uint8), (128, 128))
     for _ in range(rng.integers(0, 12)):

@@ -17,6 +17,7 @@ from mien_sensors.rasterise import Fragments
 _NOTHING_MM = 6000.0  # stands for a background that gives no return
 _LIPS_BEHIND_NOSE_MM = 30.0
 _CAVITY, _TONGUE = int(Material.CAVITY), int(Material.TONGUE)
+_EDGE_MM = 12.0  # smoothing that moves a reading further than this has crossed an edge
 _RIPPLE = 0.3  # of the noise
 _LASTING_SHARE = 0.3  # of the noise's variance, which stays in place from frame to frame
 
@@ -41,7 +42,7 @@ class DepthCamera:
         self._room_mm = _room_mm(rng, intrinsics, conditions)
         self._lasting_noise = noise(rng, self._shape, 1.5 * sensor.grain_px)
         stereo = sensor.baseline_mm > 0
-        self._multipath = 0.0 if stereo else rng.uniform(0.05, 0.45)
+        self._flattening = 0.0 if stereo else rng.uniform(-0.15, 0.6)
         at_zero, at_metre = sensor.noise_mm(0), sensor.noise_mm(1000)
         self._flaws = _Flaws(
             noise_mm=at_zero,
@@ -71,9 +72,9 @@ class DepthCamera:
         np.copyto(true_mm, fragments.depth_mm, where=fragments.triangle >= 0)
         side = 2 * round(2 * sensor.blur_px) + 1
         smooth_mm = np.asarray(cv2.GaussianBlur(true_mm, (side, side), sensor.blur_px), np.float32)
-        if self._multipath:
+        if self._flattening:
             smooth_mm += self._multipath_mm(true_mm)
-        pixels = np.empty(self._shape, np.uint16)
+        pixels = np.zeros(self._shape, np.uint16)
         fresh, luck = noise(rng, self._shape, sensor.grain_px), noise(rng, self._shape, sensor.grain_px + 0.5)
         # Broad ripples, on top of the grain.
         fresh = fresh + np.float32(_RIPPLE) * noise(rng, self._shape, 10)
@@ -93,11 +94,11 @@ class DepthCamera:
         return pixels
 
     def _multipath_mm(self, true_mm: Float32) -> Float32:
-        """Light that bounces about a hollow comes back late, and a bright tip nearby pulls it forward."""
+        """A time of flight mixes light from all round, which mostly flattens the relief."""
         near_mm = np.minimum(true_mm, np.float32(self._distance_mm + 90))
-        reach_px = 14 * self._sensor.focal_px / self._distance_mm
-        hollow_mm = near_mm - cv2.blur(near_mm, (2 * round(reach_px / 2) + 1,) * 2)
-        return np.asarray(self._multipath * np.clip(hollow_mm, -2, 6), np.float32)
+        reach_px = 16 * self._sensor.focal_px / self._distance_mm
+        proud_mm = cv2.blur(near_mm, (2 * round(reach_px) + 1,) * 2) - near_mm
+        return np.asarray(self._flattening * np.clip(proud_mm, -8, 12), np.float32)
 
 
 def _room_mm(rng: np.random.Generator, intrinsics: Intrinsics, conditions: Conditions) -> Float32:
@@ -131,37 +132,37 @@ def _read(
 ) -> None:
     height, width = pixels.shape
     fresh_share, lasting_share = np.sqrt(1 - _LASTING_SHARE), np.sqrt(_LASTING_SHARE)
+    steps_per_mm, slope_scale = 1 / flaws.unit_mm, 0.5 / flaws.mm_per_px_mm
     for row in range(height):
-        above, below = max(row - 1, 0), min(row + 1, height - 1)
+        above, below = np.uint32(max(row - 1, 0)), np.uint32(min(row + 1, height - 1))
         leftmost = np.inf  # in the second camera of a stereo pair, of everything further right
         for column in range(width - 1, -1, -1):
-            pixels[row, column] = 0
-            z = true_mm[row, column]
-            seen_at = column - flaws.shadow_px_mm / z
+            at = np.uint32(row), np.uint32(column)
+            z = true_mm[at]
+            if z >= _NOTHING_MM:
+                continue
+            inverse = np.float32(1) / z
+            seen_at = column - flaws.shadow_px_mm * inverse
             hidden = seen_at > leftmost + 1.5
             leftmost = min(leftmost, seen_at)
-            if hidden or z >= _NOTHING_MM:
+            material = materials[np.uint32(triangle[at])] if triangle[at] >= 0 else np.uint8(0)
+            if hidden or luck[at] < surfaces[material, 1]:
                 continue
-            material = materials[triangle[row, column]] if triangle[row, column] >= 0 else 0
-            chance = luck[row, column]
-            across = true_mm[row, min(column + 1, width - 1)] - true_mm[row, max(column - 1, 0)]
-            slope = (abs(across) + abs(true_mm[below, column] - true_mm[above, column])) / (
-                2 * z * flaws.mm_per_px_mm
-            )
-            if chance < surfaces[material, 1]:
-                continue
-            reading = smooth_mm[row, column]
+            left, right = np.uint32(max(column - 1, 0)), np.uint32(min(column + 1, width - 1))
+            rise_mm = abs(true_mm[at[0], right] - true_mm[at[0], left])
+            rise_mm += abs(true_mm[below, at[1]] - true_mm[above, at[1]])
+            slope = rise_mm * inverse * slope_scale
+            reading = float(smooth_mm[at])
             pulled_mm = abs(reading - z)
-            if slope > flaws.steepest_slope and pulled_mm > 8:
-                if chance < flaws.flying_above - 1:
+            if pulled_mm > _EDGE_MM:
+                steep = slope > flaws.steepest_slope
+                if steep and luck[at] < flaws.flying_above - 1:
                     continue
-                if chance < flaws.flying_above or pulled_mm > 400:
+                if not steep or luck[at] < flaws.flying_above or pulled_mm > 400:
                     reading = z
-            elif pulled_mm > 8:
-                reading = z
-            if material == _CAVITY or material == _TONGUE:
+            if material in (_CAVITY, _TONGUE):
                 reading -= flaws.mouth_fill * max(reading - lips_mm, 0.0)
             spread = flaws.noise_mm + z * (flaws.noise_per_mm + z * flaws.noise_per_mm2)
-            error = fresh_share * fresh_noise[row, column] + lasting_share * lasting_noise[row, column]
+            error = fresh_share * fresh_noise[at] + lasting_share * lasting_noise[at]
             reading += spread * surfaces[material, 0] * (1 + 0.12 * min(slope, 6.0)) * error
-            pixels[row, column] = min(max(reading / flaws.unit_mm + 0.5, 0.0), 65535.0)
+            pixels[at] = min(max(reading * steps_per_mm + 0.5, 0.0), 65535.0)

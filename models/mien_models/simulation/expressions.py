@@ -34,9 +34,9 @@ VARIANTS: dict[str, tuple[tuple[float, dict[int, float]], ...]] = {
         (0.3, {1: 1, 4: 0.9, 15: 0.7, 17: 0.5, 7: 0.2, 25: 0.1}),
     ),
     "surprise": (
-        (0.55, {1: 1, 2: 1, 25: 1, 26: 0.9, 5: 0.66}),
-        (0.27, {1: 1, 2: 1, 5: 0.8, 25: 1, 27: 1}),
-        (0.18, {1: 0.25, 2: 0.25, 5: 0.4, 25: 1, 27: 1}),
+        (0.5, {1: 1, 2: 1, 25: 1, 26: 0.9, 5: 0.66}),
+        (0.22, {1: 1, 2: 1, 5: 0.8, 25: 1, 27: 1}),
+        (0.28, {1: 0.1, 2: 0.1, 5: 0.2, 25: 1, 27: 1}),
     ),
 }
 
@@ -65,20 +65,7 @@ def expression(rng: np.random.Generator, name: str) -> Float32:
         for au, chance in chances.items()
         if rng.random() < chance
     }
-    if name == "happiness":
-        shown[12] = rng.uniform(0.45, 1.1) if 25 in shown else rng.triangular(0.28, 0.4, 1.0)
-        shown[6] = shown[12] * (rng.uniform(0.6, 1.1) if 6 in shown else rng.uniform(0, 0.22))
-        shown |= {au: rng.uniform(0.25, 0.5) for au in (1, 2, 7, 10, 14, 17, 24) if au in shown}
-    if name == "sadness":
-        shown |= {au: rng.uniform(0.25, 0.5) for au in (6, 7, 25) if au in shown}
-    controls = _controls(rng, shown)
-    if name == "happiness" and 25 in shown:
-        controls[INDEX["jaw"]] = rng.uniform(JAW_DROP, 0.42) if 26 in shown else rng.uniform(0, 0.1)
-    if name == "surprise":
-        controls += vector({"funnel": rng.uniform(0, 0.35) * (rng.random() < 0.4)})
-        controls[INDEX["AU01"]] = max(controls[INDEX["AU01"]], rng.uniform(0, 0.2))
-    if name == "sadness":
-        controls += vector({"gaze_down": rng.uniform(0, 0.5), "pucker": rng.uniform(0, 0.2)})
+    controls = _smile(rng, shown) if name == "happiness" else _other_expression(rng, name, shown)
     # No two expressions are alike: other muscles stir, short of counting as present.
     for au in rng.choice(INDEX["AU24"], 3):
         controls[au] = max(controls[au], rng.uniform(0, 0.16))
@@ -120,12 +107,48 @@ def fidget(rng: np.random.Generator) -> Float32:
     return vector({name: rng.uniform(0.05, 0.2) if name == "jaw" else rng.uniform(0.1, 0.45)})
 
 
+def _smile(rng: np.random.Generator, shown: dict[int, float]) -> Float32:
+    """Many smiles are faint, with the lips shut or barely apart. The chin comes down and forward."""
+    shown[12] = rng.triangular(0.35, 0.6, 1.15) if 25 in shown else rng.triangular(0.28, 0.4, 1.0)
+    shown[6] = shown[12] * (rng.uniform(0.6, 1.1) if 6 in shown else rng.uniform(0, 0.22))
+    shown |= {au: rng.uniform(0.25, 0.5) for au in (1, 2, 7, 10, 14, 17, 24) if au in shown}
+    if 25 in shown:
+        shown[25] = rng.uniform(0.25, 1.05)
+    controls = _controls(rng, shown)
+    if 25 in shown:
+        controls[INDEX["jaw"]] = rng.uniform(JAW_DROP, 0.42) if 26 in shown else rng.uniform(0, 0.1)
+    return controls + vector({"jaw_slack": rng.uniform(-0.1, 0.7), "jaw_forward": rng.uniform(-0.05, 0.35)})
+
+
+def _other_expression(rng: np.random.Generator, name: str, shown: dict[int, float]) -> Float32:
+    # An open mouth alone is neither anger nor disgust: the brow or the nose has to say so.
+    if name == "anger" and 25 in shown:
+        shown[4] = max(shown[4], rng.uniform(0.7, 1.1))
+    if name == "disgust":
+        sign = 9 if 9 in shown else 10
+        shown[sign] = max(shown[sign], rng.uniform(0.5, 0.8))
+    if name == "sadness":
+        shown |= {au: rng.uniform(0.25, 0.5) for au in (6, 7, 25) if au in shown}
+    controls = _controls(rng, shown)
+    if name == "surprise":
+        controls[INDEX["AU01"]] = max(controls[INDEX["AU01"]], rng.uniform(-0.1, 0.2))
+    if name == "sadness":
+        controls += vector({"gaze_down": rng.uniform(0, 0.5), "pucker": rng.uniform(0, 0.2)})
+    return controls
+
+
 def _controls(rng: np.random.Generator, shown: dict[int, float]) -> Float32:
     weights = {f"AU{au:02}": weight for au, weight in shown.items() if au not in (25, 26, 27)}
     if 27 in shown:
         weights["jaw"] = rng.uniform(JAW_STRETCH + 0.05, 1.35)
     elif 26 in shown:
         weights["jaw"] = rng.uniform(JAW_DROP + 0.03, JAW_STRETCH - 0.03)
+    if "jaw" in weights:
+        # The jaw slides forward as it opens, and the mouth may be round or square.
+        weights["jaw_forward"] = weights["jaw"] * rng.uniform(-0.1, 1.0)
+        roundness = rng.normal(0.05, 0.25) * (not shown.keys() & {12, 20})
+        weights |= {"funnel": roundness, "pucker": roundness / 2} if roundness > 0 else {}
+        weights.setdefault("AU20", float(np.clip(-roundness, 0, 0.18)))
     if 25 in shown:
         # A smile bares the upper teeth, and stretched lips the lower ones.
         weights["upper_lip"] = shown[25] * (rng.uniform(0.3, 1.0) if 12 in shown else rng.uniform(0, 0.4))

@@ -45,7 +45,7 @@ class Likeness:
     def full_smile(self, values: list[ArrayLike]) -> Float32:
         """One value for each smiler, scaled to about what AU12 at full strength would give."""
         reach = np.mean([smiler.smile_controls[INDEX["AU12"]] for smiler in self.smilers])
-        return np.asarray(np.mean(values, axis=0) / max(reach, 0.6), np.float32)
+        return np.asarray(np.array(values).mean(axis=0) / max(reach, 0.6), np.float32)
 
 
 def _smiling_clearly(portraits: list[Portrait]) -> list[Portrait]:

@@ -10,9 +10,16 @@ from mien_models.simulation.mesh import smoothstep
 
 NECK_MM = np.array([0.0, 55.0, 135.0])  # what the head turns about
 _TREMOR = vector(
-    dict.fromkeys(("AU01", "AU02", "AU04", "AU05", "AU07", "AU12", "pucker"), 0.035)
+    dict.fromkeys(("AU01", "AU02", "AU04", "AU05", "AU07", "AU12"), 0.035)
     | dict.fromkeys(("AU06", "AU14", "AU15", "AU17", "AU20"), 0.025)
-    | {"jaw": 0.005, "jaw_forward": 0.03, "jaw_sideways": 0.02, "throat": 0.35}
+    | {
+        "jaw": 0.005,
+        "jaw_slack": 0.2,
+        "jaw_forward": 0.08,
+        "jaw_sideways": 0.03,
+        "pucker": 0.05,
+        "throat": 0.35,
+    }
 )
 
 

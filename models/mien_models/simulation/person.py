@@ -12,9 +12,14 @@ from mien_models.simulation.correspondence import FEATURES, OVAL
 from mien_models.simulation.face_model import NOSE_TIP, FaceModel
 from mien_models.simulation.likeness import Likeness
 from mien_models.simulation.london import SPLITS, Split
-from mien_models.simulation.mesh import Material, Mesh, bump, smoothstep
+from mien_models.simulation.mesh import Material, Mesh, smoothstep
+from mien_sensors.jit import kernel
 
 CLOSED_GAP_MM = 0.2
+_USUAL_POSTURE = vector({"AU15": 0.1})  # the kit's mouth rests a little happier than real ones do
+_POSTURE_SPREAD = vector(
+    {"AU01": 0.08, "AU02": 0.08, "AU04": 0.12, "AU07": 0.1, "AU12": 0.05, "AU15": 0.18, "AU17": 0.07}
+)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -40,8 +45,7 @@ class Person:
     def vertices_mm(self, controls: Floats) -> Float32:
         """For a row of `Script.controls`, or for `controls.vector({"AU12": 0.8})`."""
         vertices = self.rest_mm.copy()
-        for index in np.flatnonzero(np.abs(controls) > 0.004):
-            vertices += np.float32(controls[index]) * self.shapes_mm[index]
+        _add_shapes(vertices.ravel(), self.shapes_mm.reshape(len(controls), -1), controls.astype(np.float32))
         return vertices
 
     def lip_gap_mm(self, controls: Floats) -> Floats:
@@ -101,21 +105,16 @@ def _take_after(
     mean, known = assets.model.mesh.vertices_mm, assets.correspondence
     ours = known.places_mm[FEATURES] + (head - mean)[known.vertices[FEATURES], :2]
     theirs = likeness.blend([portrait.features_mm for portrait in likeness.portraits]).astype(np.float64)
-    # Landmarks understate how faces differ, a blend does so further, and a face's true sides lie outside them.
+    # Landmarks understate how faces differ, and a blend does so further.
     usual = known.mean_mm[FEATURES, :2]
-    theirs = usual + (theirs - usual) * individuality * rng.uniform(1.0, 1.6) / np.linalg.norm(
-        likeness.shares
-    )
+    boldness = individuality * rng.uniform(1.0, 1.6) / np.linalg.norm(likeness.shares)
+    theirs = usual + boldness * (theirs - usual)
+    # A face's true sides lie outside its landmarks.
     theirs[: len(OVAL), 0] += (known.places_mm - known.mean_mm[:, :2])[OVAL, 0]
     ours, theirs = ours - ours.mean(axis=0), theirs - theirs.mean(axis=0)
     moves = rng.uniform(0.55, 0.95) * (theirs * np.linalg.norm(ours) / np.linalg.norm(theirs) - ours)
     head[:, :2] += known.spread @ moves.astype(np.float32)
-    # A photograph says nothing of relief, and many faces are flatter than the kit's: a low nose, shallow eyes.
-    mirrored = np.abs(mean[:, :1]), mean[:, 1:]
-    relief = bump(mean, (0, -10, 8), (11, 22, 16)) - 0.7 * bump(
-        np.hstack(mirrored), (30, -29, 40), (18, 14, 40)
-    )
-    head[:, 2] += individuality * rng.normal(0.7, 1.6) * relief
+    head[:, 2] += individuality * rng.normal(0.7, 1.6) * assets.blendshapes.flattening
     return head * np.float32(rng.normal(0.99, 0.02))
 
 
@@ -128,20 +127,8 @@ def _at_rest(
     individuality: float,
 ) -> Float32:
     """Nobody rests at zero: some frown, some have heavy lids or parted lips. None of it is an action."""
-    spreads = {
-        "AU01": 0.08,
-        "AU02": 0.08,
-        "AU04": 0.12,
-        "AU07": 0.1,
-        "AU12": 0.05,
-        "AU15": 0.18,
-        "AU17": 0.07,
-    }
-    head = head + np.tensordot(
-        vector({k: rng.normal(0, spread * individuality) for k, spread in spreads.items()}), shapes, 1
-    )
-
-    head += 0.1 * shapes[INDEX["AU15"]]  # the kit's mouth rests a little happier than real ones do
+    posture = _USUAL_POSTURE + individuality * _POSTURE_SPREAD * rng.standard_normal(len(shapes), np.float32)
+    head = head + np.tensordot(posture, shapes, 1)
 
     lid = shapes[INDEX["AU45"]]
     seen_mm = likeness.blend([portrait.eye_opening_mm for portrait in likeness.portraits])
@@ -161,3 +148,12 @@ def _growth_mm(rng: np.random.Generator, assets: Assets, style: body.Style, hair
     on_face = (assets.model.vertex_materials == Material.SKIN) * smoothstep(points[:, 2], 115, 95)
     growth = style.hair_thickness_mm * hair**2 * on_top + style.beard_mm * body.beard(points) ** 2 * on_face
     return np.asarray(growth * unevenness, np.float32)
+
+
+@kernel
+def _add_shapes(coordinates: Float32, shapes: Float32, weights: Float32) -> None:
+    for control in range(len(weights)):
+        weight, shape = weights[control], shapes[control]
+        if abs(weight) > 0.004:
+            for i in range(len(coordinates)):
+                coordinates[i] += weight * shape[i]
