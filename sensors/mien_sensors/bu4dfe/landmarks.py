@@ -1,6 +1,5 @@
 """`.bnd` files: 83 marked points, a row of `vertex x y z` each."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from mien_sensors.errors import SourceError
 from mien_sensors.files import read_text
 
 _POINTS = 83
+_SPACES = str.maketrans(';|"', "   ")
 _EYES = (slice(0, 8), slice(8, 16))
 _NOSE = slice(36, 48)
 _MOUTH = slice(48, 68)
@@ -20,11 +20,10 @@ _TIP_REACH_MM = 40.0
 def read_landmarks(path: Path) -> NDArray[np.float64]:
     """(83, 3) in the mesh's own coordinates. Rows after these are ignored."""
     points: list[list[float]] = []
-    for number, line in enumerate(read_text(path, limit_bytes=1 << 20).splitlines(), 1):
+    for number, line in enumerate(read_text(path, limit_bytes=1 << 20).translate(_SPACES).splitlines(), 1):
         # Four values that are apart without their commas have decimal commas.
-        spaced = re.findall(r'[^\s;|"]+', line)
-        apart = len(spaced) >= 4 and not spaced[0].endswith(",")
-        cells = [cell.replace(",", ".") for cell in spaced] if apart else re.findall(r'[^\s;|",]+', line)
+        apart = len(words := line.split()) >= 4 and not words[0].endswith(",")
+        cells = line.replace(",", "." if apart else " ").split()
         if len(points) == _POINTS or len(cells) < 2 or not cells[0][0].isdigit():
             continue
         try:
@@ -44,7 +43,7 @@ def eyes_and_nose(
     left, right = sorted((landmarks_mm[eye].mean(axis=0) for eye in _EYES), key=lambda centre: centre[0])
     forward = np.cross(landmarks_mm[_MOUTH].mean(axis=0) - left, right - left)
     middle = landmarks_mm[_NOSE].mean(axis=0)
-    strip = vertices_mm[np.abs(vertices_mm[:, 0] - middle[0]) < _TIP_REACH_MM / 2]
+    strip = vertices_mm.compress(np.abs(vertices_mm[:, 0] - middle[0]) < _TIP_REACH_MM / 2, axis=0)
     nose = strip[np.square(strip - middle).sum(axis=1) < _TIP_REACH_MM**2]
     if not len(nose) or not 35 < np.linalg.norm(right - left) < 100:
         return None

@@ -21,21 +21,20 @@ class NumberLists:
         self._text = text
         # The kernels test no bounds: they rely on stopping at a bracket that they are sure to meet.
         self._end = text.rfind(b"]")
+        # One block for all lists, each number being two bytes at least. A block for each is so much that the
+        # allocator hands it back after every mesh, and page faults then take a fifth of the time.
+        self._unused = np.empty(len(text) // 2 + 1, np.int32)
 
     def floats(self, start: int) -> tuple[NDArray[np.float32], int]:
-        values = np.empty(self._most_numbers(start), np.float32)
+        values = self._unused.view(np.float32)
         count, stop = _read_floats(self._bytes, start, self._end, _POWERS_OF_TEN, values)
+        self._unused = self._unused[count:]
         return values[:count], self._after_bracket(stop)
 
     def indices(self, start: int) -> tuple[NDArray[np.int32], int]:
-        values = np.empty(self._most_numbers(start), np.int32)
-        count, stop = _read_indices(self._bytes, start, self._end, values)
-        return values[:count], self._after_bracket(stop)
-
-    def _most_numbers(self, start: int) -> int:
-        if start > self._end:
-            raise ValueError("it is cut short within a list")
-        return (self._end - start) // 2 + 1
+        count, stop = _read_indices(self._bytes, start, self._end, self._unused)
+        values, self._unused = self._unused[:count], self._unused[count:]
+        return values, self._after_bracket(stop)
 
     def _after_bracket(self, stop: int) -> int:
         if stop > self._end:
@@ -61,9 +60,9 @@ def _read_floats(
     count, at = 0, start
     while at <= end:
         byte = text[np.uint64(at)]
-        if byte <= _SPACE or byte == _COMMA:
+        while byte <= _SPACE or byte == _COMMA:
             at += 1
-            continue
+            byte = text[np.uint64(at)]
         if byte == _HASH:
             at = _after_comment(text, at, end)
             continue
@@ -109,9 +108,9 @@ def _read_indices(text: NDArray[np.uint8], start: int, end: int, out: NDArray[np
     count, at = 0, start
     while at <= end:
         byte = text[np.uint64(at)]
-        if byte <= _SPACE or byte == _COMMA:
+        while byte <= _SPACE or byte == _COMMA:
             at += 1
-            continue
+            byte = text[np.uint64(at)]
         if byte == _HASH:
             at = _after_comment(text, at, end)
             continue

@@ -135,7 +135,7 @@ def _points(values: NDArray[np.float32] | None, width: int, what: str) -> NDArra
         raise ValueError(f"its {what} don't come in groups of {width}")
     if not np.abs(values).max() < 1e9:
         raise ValueError(f"its {what} are out of range")
-    return values.reshape(-1, width)
+    return values.reshape(-1, width).copy()  # so that the block that it lies in can go
 
 
 def _triangulate(
@@ -154,24 +154,29 @@ def _triangulate(
     )
     if not np.array_equal(corners < 0, texture_corners < 0):
         raise ValueError("its coordIndex and texCoordIndex list different polygons")
-    triangles, texture_triangles = _fans(corners), _fans(texture_corners)
-    if not len(triangles):
+    present = corners >= 0
+    count = np.count_nonzero(present[:-2] & present[1:-1] & present[2:])
+    if not count:
         raise ValueError("it has no polygons")
+    triangles, texture_triangles = np.empty((2, count, 3), np.int32)
+    _fans(corners, triangles.reshape(-1))
+    _fans(texture_corners, texture_triangles.reshape(-1))
     return triangles, texture_triangles
 
 
 @kernel
-def _fans(corners: NDArray[np.int32]) -> NDArray[np.int32]:
+def _fans(corners: NDArray[np.int32], triangles: NDArray[np.int32]) -> None:
     """Split each polygon into the triangles that share its first corner."""
-    triangles = np.empty((len(corners), 3), np.int32)
-    count, first = 0, 0
-    for at in range(len(corners)):
-        if corners[at] < 0:
-            first = at + 1
-        elif at - first >= 2:
-            row = np.uint64(count)
-            triangles[row, 0] = corners[np.uint64(first)]
-            triangles[row, 1] = corners[np.uint64(at - 1)]
-            triangles[row, 2] = corners[at]
-            count += 1
-    return triangles[:count]
+    at, first, previous = 0, -1, -1
+    for corner in corners:
+        if corner < 0:
+            first = previous = -1
+        elif first < 0:
+            first = corner
+        else:
+            if previous >= 0:
+                triangles[np.uint64(at)] = first
+                triangles[np.uint64(at + 1)] = previous
+                triangles[np.uint64(at + 2)] = corner
+                at += 3
+            previous = corner
