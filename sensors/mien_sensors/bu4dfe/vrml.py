@@ -155,10 +155,10 @@ def _triangulate(
     if not np.array_equal(corners < 0, texture_corners < 0):
         raise ValueError("its coordIndex and texCoordIndex list different polygons")
     present = corners >= 0
-    count = np.count_nonzero(present[:-2] & present[1:-1] & present[2:])
-    if not count:
+    triangle_count = np.count_nonzero(present[:-2] & present[1:-1] & present[2:])
+    if not triangle_count:
         raise ValueError("it has no polygons")
-    triangles, texture_triangles = np.empty((2, count, 3), np.int32)
+    triangles, texture_triangles = np.empty((2, triangle_count, 3), np.int32)
     _fans(corners, triangles.reshape(-1))
     _fans(texture_corners, texture_triangles.reshape(-1))
     return triangles, texture_triangles

@@ -62,14 +62,14 @@ def record(
         guide.require_folder_name(name, "--label")
     if not labels:
         require_unused(output)
+    if spec.kind == "realsense":
+        from mien_sensors import registration  # Numba loads slowly, and no other camera needs it
+
+        registration.warm_up()
 
     with stop_request(graceful=True) as stop, spec.open(stop) as opened:
         for note in opened.info.notes:
             _say(note)
-        if spec.kind == "realsense":
-            from mien_sensors import registration  # Numba loads slowly, and no other camera needs it
-
-            registration.warm_up()
         # The demo starts again as often as needed, so that the prompts can be rehearsed without a camera.
         with closing(_frames(spec, opened, repeat=guided and spec.kind == "demo")) as frames:
             session = _Session(opened, takewhile(lambda _: not stop.is_set(), frames), stop)

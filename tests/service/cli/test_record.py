@@ -104,7 +104,7 @@ def test_bad_options_leave_nothing(tmp_path, options, cause):
 
 
 def test_a_camera_that_stalls_leaves_its_take_and_reports_its_drops(tmp_path):
-    with start_recording_camera(tmp_path, count=40, skip=(30, 31)) as process:
+    with start_recording_camera(tmp_path, count=60, skip=(57, 58)) as process:
         _, said = process.communicate()
     assert process.returncode == 2
     assert re.search("sent no(thing| depth)", said)
