@@ -1,5 +1,6 @@
 """`mien record`: any source as an RGB-D folder, or as a guided set of labelled takes."""
 
+import gc
 import math
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
@@ -66,6 +67,7 @@ def record(
         from mien_sensors import registration  # Numba loads slowly, and no other camera needs it
 
         registration.warm_up()
+        gc.freeze()  # collecting among Numba's objects would hold up frames, and the exit
 
     with stop_request(graceful=True) as stop, spec.open(stop) as opened:
         for note in opened.info.notes:
