@@ -55,7 +55,42 @@ services:
     devices: ["${WEBCAM:-/dev/video0}:/dev/video0"]
     group_add: ["${VIDEO_GID:-44}"]
 
+  # A site in small: `up gateway node` serves the node's streams on port 8003. The broker has no
+  # password, so it publishes no port. docs/scaling.md says how to open it to other machines.
+  nats:
+    image: nats:2-alpine
+    profiles: [nats]
+    command: ["--jetstream", "--store_dir", "/data"]
+    restart: unless-stopped
+    cap_drop: [ALL]
+    volumes: ["nats-data:/data"]
+
+  node:
+    <<: *server
+    profiles: [nats]
+    depends_on: [nats]
+    environment:
+      <<: *environment
+      MIEN_SOURCES:
+      MIEN_NATS: nats://nats:4222
+      MIEN_NODE: node
+    volumes: ["node-state:/state"]
+
+  gateway:
+    <<: *server
+    profiles: [nats]
+    depends_on: [nats]
+    command: [gateway]
+    environment:
+      <<: *environment
+      MIEN_NATS: nats://nats:4222
+    ports: ["127.0.0.1:8003:8000"]
+    volumes: ["gateway-state:/state"]  # only a generated token
+
 volumes:
   state:
   realsense-state:
   webcam-state:
+  nats-data:
+  node-state:
+  gateway-state:

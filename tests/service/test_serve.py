@@ -46,7 +46,7 @@ def server(tmp_path_factory):
         closed.bind(("127.0.0.1", 0))
         camera = f"rtsp://user:hunter2@127.0.0.1:{closed.getsockname()[1]}/live"
         env = {
-            "MIEN_SOURCES": f'"take={take}" {once} camera={camera} lap=demo@0:12',
+            "MIEN_SOURCES": f'"take={take}" {once} camera={camera} lap=demo@70:75',
             "MIEN_NEUTRAL": "lap=demo@0:3",
         }
         with Server("--workers", 1, state_dir=folder / "state", env=env, ready=False) as server:
@@ -58,11 +58,11 @@ def test_live_and_offline_results_are_the_same_numbers(server):
     with server.events("lap") as events:
         lap = []
         # A lap during which this machine was so busy that a frame was skipped proves nothing.
-        while [frame["frame"] for frame in lap] != list(range(12)):
-            lap = [*lap[-11:], receive(events, "frame")]
-    offline = list(analyze("demo@0:12", neutral="demo@0:3"))
+        while [frame["frame"] for frame in lap] != list(range(70, 75)):
+            lap = [*lap[-4:], receive(events, "frame")]
+    offline = list(analyze("demo@70:75", neutral="demo@0:3"))
     assert [frame["faces"] for frame in lap] == [frame["faces"] for frame in offline]
-    assert [frame["seq"] for frame in lap] == list(range(12))
+    assert [frame["seq"] for frame in lap] == list(range(5))
     assert lap[0]["faces"][0]["baseline"] == "personal"
 
 

@@ -1,11 +1,10 @@
 """Where each named model's file is, and which one was last activated."""
 
 import itertools
+import json
 import re
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal
-
-from pydantic import BaseModel, Field, ValidationError
 
 from mien.naming import MAX_NAME_LENGTH, NAME_PATTERN
 from mien.pipeline.protocol import ModelFile
@@ -15,11 +14,7 @@ from mien_sensors.errors import InputError
 
 DEFAULT = "default"
 SUFFIX = ".mien"
-
-
-class _Choice(BaseModel):
-    version: Literal[1]
-    active: str = Field(pattern=f"^{NAME_PATTERN}$")
+CHOICE_VERSION = 1
 
 
 class Catalogue:
@@ -53,19 +48,19 @@ class Catalogue:
             raise InputError(f"{str(error).rstrip('.')}. {self._remedy()}") from None
 
     def remembered(self) -> str:
-        try:
-            return _Choice.model_validate_json(self._choice_path.read_bytes()).active
-        except FileNotFoundError:
+        if not self._choice_path.exists():
             return DEFAULT
-        except (OSError, ValidationError):
-            raise InputError(
-                f"{self._choice_path} is damaged, or from a later Mien. {self._remedy()}"
-            ) from None
+        with suppress(OSError, ValueError):
+            match json.loads(self._choice_path.read_bytes()):
+                case {"version": version, "active": str(name)}:
+                    if version == CHOICE_VERSION and re.fullmatch(NAME_PATTERN, name):
+                        return name
+        raise InputError(f"{self._choice_path} is damaged, or from a later Mien. {self._remedy()}")
 
     def remember(self, name: str) -> None:
         """The file of `--model` may be gone by the next run, so that run starts on the built-in model."""
-        choice = _Choice(version=1, active=DEFAULT if name in self.fixed else name)
-        write_atomically(self._choice_path, choice.model_dump_json().encode())
+        choice = {"version": CHOICE_VERSION, "active": DEFAULT if name in self.fixed else name}
+        write_atomically(self._choice_path, json.dumps(choice).encode())
 
     def _remedy(self) -> str:
         return f"Delete {self._choice_path} to start on the built-in model."

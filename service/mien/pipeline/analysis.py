@@ -65,14 +65,16 @@ class _Worker:
                 if stream.reader and not stream.reader.writer_gone
             }
             ready = wait([self._link.commands, *fed], HEARTBEAT_S)
-            commanded = self._link.commands in ready
+            commands = []
+            while self._link.commands in ready and self._link.commands.poll():
+                commands.append(self._link.commands.recv())
             for doorbell, stream in fed.items():
                 # A command comes after every frame that was written before it.
-                if commanded or doorbell in ready:
+                if commands or doorbell in ready:
                     for event in stream.advance(self._model_name):
                         self._link.send(event)
-            if commanded:
-                self._obey(*self._link.commands.recv())
+            for call, command in commands:
+                self._obey(call, command)
             for stream in self._streams.values():
                 if reply := stream.finished_capture():
                     self._link.send(reply)
@@ -101,7 +103,7 @@ class _Worker:
     def _prepare(self, call: int, model: ModelFile) -> None:
         try:
             self._prepared = model, load_model(model.path)
-        except InputError as error:
+        except Exception as error:  # unanswered, the activation would wait for ever
             self._link.send(Reply(call, Refusal(422, str(error).replace(str(model.path), model.name))))
         else:
             self._link.send(Reply(call, b""))

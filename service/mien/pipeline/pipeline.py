@@ -6,13 +6,12 @@ from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from mien.backend import BaselineAction, Role, StreamInfo
+from mien.backend import BaselineAction, FrameTaker, Role, StreamInfo
 from mien.fanout.hub import Hub
 from mien.models.catalogue import Catalogue
 from mien.models.store import ModelStore
 from mien.pipeline.child import ChildGone, call_in_child
 from mien.pipeline.pool import Pool
-from mien.pipeline.producer import Producer
 from mien.pipeline.protocol import AnalysisOptions, ChangeBaseline
 from mien.pipeline.stream import Listener, Stream
 from mien.pipeline.supervisor import Supervisor
@@ -70,7 +69,9 @@ class Pipeline:
                 self._remove(stream, "The server is stopping.", 503)
 
     @asynccontextmanager
-    async def producer(self, name: str) -> AsyncIterator[Producer]:
+    async def producer(self, name: str) -> AsyncIterator[FrameTaker]:
+        from mien.pipeline.producer import Producer  # its decoders would delay the start of the workers
+
         if name in self._options.sources:
             raise Refusal(409, f"{name} is a source of this server. Push to another name.")
         if name in self._streams:
