@@ -20,7 +20,8 @@ BAND = 0.02
 SECTORS = 20
 FEATURES = LEVELS * SECTORS
 # The largest distance. A point with nothing of the other curve within reach counts as this far.
-REACH_PX = 10
+# A longer reach lets specks that come and go outweigh real motion.
+REACH_PX = 4
 
 _STRIDE = SIZE_PX + 2 * REACH_PX
 

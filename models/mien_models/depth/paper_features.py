@@ -18,6 +18,7 @@ EYE_LEVEL = 0.4
 _HALF_WIDTH_MM, _HALF_HEIGHT_MM = 70.0, 90.0
 _EYE_ASIDE_MM, _EYE_ABOVE_MM = 32.0, 29.0
 _PITCH_MM = 2.0
+_SMOOTHING_MM = 2.4  # fills small holes, and halves the flicker of the curves on a still face
 _OUTSIDE = np.hypot(*(np.indices((SIZE_PX, SIZE_PX)) - (SIZE_PX - 1) / 2)) > SIZE_PX / 2
 
 
@@ -71,7 +72,8 @@ def _normalised(head: Head, proportions: Proportions) -> Float32:
     height_mm = _heights_mm(head, proportions.nose_mm, proportions.scale)
     seen = np.isfinite(height_mm)
     known = np.dstack([np.where(seen, height_mm, 0), seen]).astype(np.float32)
-    resized = np.asarray(cv2.resize(known, (SIZE_PX, SIZE_PX), interpolation=cv2.INTER_LINEAR), np.float32)
+    smooth = cv2.GaussianBlur(known, (0, 0), _SMOOTHING_MM / _PITCH_MM)
+    resized = np.asarray(cv2.resize(smooth, (SIZE_PX, SIZE_PX), interpolation=cv2.INTER_LINEAR), np.float32)
     weights = np.where(_OUTSIDE | (resized[..., 1] < 0.25), np.float32(np.nan), resized[..., 1])
     return np.asarray(1 + (1 - EYE_LEVEL) / proportions.eye_depth_mm * resized[..., 0] / weights, np.float32)
 

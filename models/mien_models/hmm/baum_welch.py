@@ -40,12 +40,16 @@ def classify(hmms: Sequence[Hmm], observations: Floats) -> Float64:
 
 
 def fit_hmm(sequences: Sequence[Floats], states: int, components: int, *, seed: int = 0) -> Hmm:
-    """A left-to-right HMM, started from equal cuts of each sequence. Fitted on all classes, it is the UBM."""
-    cuts = np.concatenate([np.arange(len(sequence)) * states // len(sequence) for sequence in sequences])
-    emissions = fit_mixtures(np.concatenate(sequences), np.eye(states)[cuts], components, seed=seed)
-    leaving = min(states * len(sequences) / len(cuts), 0.5)
-    transitions = normalised((1 - leaving) * np.eye(states) + leaving * np.eye(states, k=1))
-    return baum_welch(Hmm(np.eye(states)[0], transitions, emissions), sequences)
+    """An HMM in which any state may follow any other. Fitted on all classes, it is the UBM.
+
+    Its states start as equal shares of the frames, from the most usual to the most unusual.
+    """
+    pooled = np.concatenate(sequences)
+    ranks = np.linalg.norm(pooled - np.median(pooled, axis=0), axis=1).argsort().argsort()
+    emissions = fit_mixtures(pooled, np.eye(states)[ranks * states // len(ranks)], components, seed=seed)
+    return baum_welch(
+        Hmm(np.full(states, 1 / states), 0.8 * np.eye(states) + 0.2 / states, emissions), sequences
+    )
 
 
 def baum_welch(

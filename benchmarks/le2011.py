@@ -1,0 +1,61 @@
+"""The paper's protocol and its studies on the simulated look-alike of BU-4DFE, without writing its meshes.
+
+Run: python benchmarks/le2011.py OUTPUT_FOLDER [SUBJECTS]
+It needs the face model in MIEN_DATA. Features are cached in the output folder, beside the report.
+"""
+
+import os
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+from mien.cli.evaluate import print_report
+from mien.cli.training_job import Job
+from mien_models.model import load_model
+from mien_models.simulation.assets import load_assets
+from mien_models.simulation.bu4dfe import look_alike, subject_name
+from mien_models.threads import use_one_core
+from mien_models.training import le2011
+from mien_models.training.cache import FeatureCache
+from mien_models.training.corpus import Corpus, Sample
+from mien_models.training.evaluation import split_subjects
+from mien_models.training.extraction import Extracted, Wanted, extract
+from mien_models.training.report import Method, Report
+from mien_models.training.report_page import to_html
+
+DATA = Path(os.environ.get("MIEN_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def sample(cache: FeatureCache, take: tuple[int, str]) -> Sample:
+    index, label = take
+    name = f"{subject_name(index)}/{label}"
+    wanted = le2011.wanted_of_three(True, "depth") if label in le2011.THREE else Wanted.of("paper", None)
+
+    def simulate() -> Extracted:
+        use_one_core()
+        noise_seed = index * len(le2011.SIX) + le2011.SIX.index(label)
+        return extract(look_alike(load_assets(DATA), index, label), wanted, noise_seed)
+
+    return Sample(name, subject_name(index), label, cache.get(name, wanted, simulate)[0])
+
+
+def main(folder: Path, subjects: int) -> None:
+    use_one_core()
+    started_s, job = time.monotonic(), Job(None, folder / "features")
+    takes = [(index, label) for index in range(subjects) for label in le2011.SIX]
+    samples = job.workers.map(partial(sample, job.cache), takes, "Simulating", "processes")
+    corpus = Corpus(Path("look-alike"), "BU-4DFE", samples, [])
+    folds = split_subjects(corpus.subjects, min(le2011.FOLDS, subjects), seed=0)
+    scores = le2011.run_experiment(corpus, folds, 0, job.workers)
+    studies = le2011.run_studies(corpus, folds, load_model(), 0, job.workers)
+    method = Method("The protocol of Le, Tang and Huang", "paper", 0, folds, le2011.departures(corpus, folds))
+    report = Report.of(corpus, method, scores, studies)
+    (folder / "le2011.json").write_text(report.to_json(), encoding="utf-8")
+    (folder / "le2011.html").write_text(to_html(report), encoding="utf-8")
+    print_report(report)
+    print(f"\n{time.monotonic() - started_s:.0f} s with {job.workers.count} worker(s)")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else le2011.SUBJECTS)
