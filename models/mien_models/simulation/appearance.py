@@ -78,8 +78,8 @@ def appearance_of(person: Person, infrared: bool = False) -> Appearance:
         skin, iris, colors = _in_infrared(rng, skin, colors)
 
     smile_crease = Crease(
-        vector({"AU12": 0.9, "AU06": 0.15}),
-        0.0,
+        vector({"AU12": 0.85, "AU06": 0.15, "spread": 0.35, "upper_lip": 0.12}),
+        max(0.0, person.individuality * rng.normal(-0.05, 0.3)),  # many faces keep these folds at rest
         _SMILE_BOX,
         np.expm1(smile[_SMILE_BOX] * rng.uniform(0.5, 1.05), dtype=np.float32),
     )
@@ -139,7 +139,9 @@ def _strip(rng: np.random.Generator, iris: Float32, skin: Float32, infrared: boo
 
     across_mm = np.abs(columns[:, STRIP_ROWS:] - TEETH_TEXEL[0]) * atlas.TEXEL_MM
     between = bump(across_mm[..., None, None], _TEETH_EDGES_MM[:, None], 0.45).max(axis=-1)
-    enamel = np.array([rng.uniform(0.82, 0.96), 0.95, 1]) * (0.25 * skin.mean() + rng.uniform(160, 210))
+    enamel = np.array([rng.uniform(0.82, 0.96), 0.95, 1]) * (
+        0.25 * skin.mean() + rng.triangular(100, 190, 210)
+    )
     if infrared:
         enamel = np.full(3, rng.uniform(110, 190))
     teeth = enamel * (1 - rng.uniform(0.05, 0.3) * between[..., None])

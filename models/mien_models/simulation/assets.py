@@ -40,8 +40,11 @@ def load_assets(folder: Path) -> Assets:
     sitters = london.find_sitters(neutral, smiling)
     if {sitter.split for sitter in sitters} != set(london.SPLITS):
         raise InputError(f"{neutral} and {smiling} have too few people in common. {london.REMEDY}.")
-    model = thin(ict.read_face_kit(kit))
-    blendshapes = Blendshapes.of(model)
+    try:
+        model = thin(ict.read_face_kit(kit))
+        blendshapes = Blendshapes.of(model)
+    except KeyError as error:
+        raise InputError(f"{kit.parent} lacks the blendshape {error}. {ict.REMEDY}.") from error
     return Assets(
         folder, kit, tuple(sitters), model, blendshapes, *fit_portraits(sitters, model, blendshapes.typical())
     )

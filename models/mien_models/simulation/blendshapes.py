@@ -86,6 +86,10 @@ def _sculpted(model: FaceModel) -> dict[str, Float64]:
     inward = np.tanh(points[:, :1] / 8) * (-1, 0, 0)
     lips = bump(points, mouth, (20, 10, 16))[:, None]
     near_mouth = bump(points, mouth, (30, 9, 25))[:, None]
+    # Lips that move back must not let the teeth through.
+    teeth_back = np.isin(model.vertex_materials, (Material.TEETH, Material.TONGUE))[:, None] * np.array(
+        [0, 0, 1]
+    )
     return {
         "cheekBulge": (cheeks * swelling_mm)[:, None] * outward * skin,
         "throatSag": bump(points, (0, 92, 68), (40, 14, 22))[:, None] * (0, 3, -3) * skin,
@@ -94,6 +98,7 @@ def _sculpted(model: FaceModel) -> dict[str, Float64]:
         * (0, -14, -10),
         "eyeRetract": (model.vertex_materials == Material.EYE)[:, None] * np.array([0, 0, 0.7]),
         "browKnit": brow_heads * (2.5 * inward + (0, 0, -1.2)) * skin,
-        "lipsFlatten": lips * (0, 0, 2.5) * skin,
+        "lipsFlatten": lips * (0, 0, 2.5) * skin + 1.2 * teeth_back,
+        "lipsThin": near_mouth * (mouth - points) * (0, 0.35, 0) * skin + 2.5 * teeth_back,
         "lipsNarrow": near_mouth * (mouth - points) * (0.1, 0.3, 0) * skin,
     }

@@ -61,7 +61,9 @@ class ColorCamera:
         mixing = saturation * np.eye(3) + (1 - saturation) * _LUMA
         tint = self._light.tint if video.look == "color" else (1.0, 1.0, 1.0)
         self._mixing = np.diag(tint) @ mixing
-        self._tone = np.rint(255 * np.linspace(0, 1, 256) ** video.gamma).astype(np.uint8)
+        self._tone = np.rint(
+            np.interp(np.linspace(0, 1, 256) ** video.gamma, (0, 1), (video.black_level, 255))
+        ).astype(np.uint8)
 
     def read(
         self, vertices_mm: Float32, triangles: Int32, casters: Int32, frame: int, nose_mm: Float64
@@ -97,6 +99,10 @@ class ColorCamera:
             (height, width, _), (top, left) = pixels.shape, self._rng.integers(_GRAIN_SPARE_PX, size=2)
             grain = self._grain[top : top + height, left : left + width]
             pixels = cv2.addWeighted(pixels, 1, grain, 1, -128)
+        if video.sharpening:
+            pixels = cv2.addWeighted(
+                pixels, 1 + video.sharpening, cv2.blur(pixels, (3, 3)), -video.sharpening, 0
+            )
         if video.jpeg_quality:
             _, encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, video.jpeg_quality])
             return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR), np.uint8)

@@ -55,8 +55,8 @@ class Light:
     @classmethod
     def draw(cls, rng: np.random.Generator) -> "Light":
         x, y, z = rng.normal((0, -0.4, -0.65), (0.65, 0.5, 0.25))
-        warmth, green = rng.normal(0, 0.1), rng.normal(0, 0.03)
-        exposure = rng.uniform(0.15, 0.5) if rng.random() < 0.12 else rng.lognormal(-0.08, 0.2)
+        warmth, green = rng.normal(0.02, 0.12), rng.normal(0, 0.04)
+        exposure = rng.uniform(0.15, 0.5) if rng.random() < 0.12 else rng.lognormal(0, 0.22)
         tint = (1 - warmth, 1 + green, 1 + warmth)
         return cls((x, y, z), 0.85 * rng.beta(1.6, 2), tint, exposure, drift=rng.uniform(0, 0.25))
 
@@ -70,6 +70,8 @@ class Video:
     look: Literal["color", "grey", "infrared"] = "color"
     gamma: float = 1.0
     saturation: float = 1.0
+    black_level: float = 0.0  # flare and cheap lenses wash the shadows out
+    sharpening: float = 0.0
     finest_face_px: float = 80.0  # a smaller face is drawn larger and then shrunk, against jagged edges
 
     @classmethod
@@ -82,7 +84,9 @@ class Video:
             jpeg_quality=int(rng.integers(20, 90)) if rng.random() < 0.45 else None,
             look=("color", "grey", "infrared")[rng.choice(3, p=(0.82, 0.08, 0.1))],
             gamma=rng.lognormal(0, 0.15),
-            saturation=rng.uniform(0.65, 1.3),
+            saturation=rng.lognormal(0.03, 0.25),
+            black_level=rng.uniform(0, 45) * (rng.random() < 0.4),
+            sharpening=rng.uniform(0.3, 1.2) * (rng.random() < 0.3),
         )
 
 

@@ -52,9 +52,17 @@ RECIPES: dict[str, dict[str, tuple[float, float]]] = {
     "upper_lip": {"mouthShrugUpper": (0.6, 0.9), "mouthUpperUp": (0.1, 0.3)},
     "lower_lip": {"mouthLowerDown": (0.9, 1.1)},
     "seal": {"mouthClose": (1.0, 1.0)},
+    # Wider lips with level corners, as in "see": neither a smile nor AU20.
+    "spread": {
+        "mouthSmile": (0.15, 0.35),
+        "mouthStretch": (0.4, 0.6),
+        "mouthDimple": (0.0, 0.3),
+        "lipsFlatten": (0.0, 0.6),
+    },
     "pucker": {"mouthPucker": (0.8, 1.1)},
     "funnel": {"mouthFunnel": (0.8, 1.1)},
     "puff": {"cheekPuff": (0.6, 1.0)},
+    "thin_lips": {"mouthRollLower": (0.2, 0.3), "mouthRollUpper": (0.2, 0.3), "lipsThin": (1.0, 1.0)},
     "throat": {"throatSag": (1.0, 1.0)},
     "jaw_slack": {"jawOpen": (0.12, 0.12), "mouthClose": (0.093, 0.093), "jawForward": (0.0, 0.3)},
     "jaw_forward": {"jawForward": (0.8, 1.0)},

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mien_models.arrays import Float32
+from mien_models.arrays import Float32, Floats
 from mien_models.simulation.controls import INDEX, JAW_DROP, JAW_STRETCH, vector
 from mien_models.vocabulary import AUS
 
@@ -11,9 +11,10 @@ from mien_models.vocabulary import AUS
 # follow the lists of Ekman, Matsumoto, Keltner and Cordaro, and what people do when asked to pose.
 VARIANTS: dict[str, tuple[tuple[float, dict[int, float]], ...]] = {
     "anger": (
-        (0.6, {4: 1, 7: 0.85, 24: 0.8, 10: 0.26, 17: 0.52, 23: 0.29}),
-        (0.25, {4: 1, 5: 0.7, 7: 0.6, 23: 0.65, 17: 0.3, 24: 0.3}),
-        (0.15, {4: 1, 5: 0.6, 7: 0.7, 10: 0.6, 23: 0.5, 25: 1, 26: 0.3, 9: 0.15}),
+        (0.55, {4: 1, 7: 0.85, 24: 0.8, 10: 0.26, 17: 0.52, 23: 0.29}),
+        (0.22, {4: 1, 5: 0.7, 7: 0.6, 23: 0.65, 17: 0.3, 24: 0.3}),
+        (0.15, {4: 1, 5: 0.6, 7: 0.7, 10: 0.5, 23: 0.5, 25: 1, 26: 0.3, 9: 0.15}),
+        (0.08, {4: 1, 7: 0.6, 5: 0.2}),
     ),
     "disgust": (
         (0.5, {9: 0.95, 10: 1, 17: 0.8, 4: 0.31, 24: 0.26, 7: 0.3, 6: 0.2}),
@@ -25,7 +26,8 @@ VARIANTS: dict[str, tuple[tuple[float, dict[int, float]], ...]] = {
         (0.3, {1: 1, 2: 0.7, 4: 1, 5: 1, 7: 0.3, 20: 0.65, 25: 0.8, 26: 0.4, 27: 0.15}),
     ),
     "happiness": (
-        (0.52, {12: 1, 25: 1, 6: 0.51, 7: 0.2}),
+        (0.42, {12: 1, 25: 1, 6: 0.51, 7: 0.2}),
+        (0.1, {12: 1, 25: 0.8, 1: 1, 2: 1, 6: 0.4, 5: 0.2}),
         (0.36, {12: 1, 6: 0.35, 7: 0.1, 14: 0.12, 24: 0.06, 17: 0.05}),
         (0.12, {12: 1, 6: 0.9, 7: 0.5, 25: 1, 26: 1, 10: 0.25, 1: 0.15, 2: 0.15}),
     ),
@@ -40,18 +42,30 @@ VARIANTS: dict[str, tuple[tuple[float, dict[int, float]], ...]] = {
     ),
 }
 
+_YIELDS_TO_SPEECH = vector({"AU24": 1, "AU28": 1, "AU17": 0.7, "AU23": 0.5, "AU15": 0.3, "jaw": 0.5})
 # Weights of the lips and jaw in the common shapes of speech.
 _VISEMES = (
-    {"jaw": 0.36, "lower_lip": 0.3, "upper_lip": 0.15},  # father
-    {"jaw": 0.22, "lower_lip": 0.45, "upper_lip": 0.25, "AU20": 0.12, "AU12": 0.13},  # bed
-    {"jaw": 0.08, "lower_lip": 0.6, "upper_lip": 0.35, "AU20": 0.16, "AU12": 0.2},  # see
+    {"jaw": 0.34, "lower_lip": 0.3, "upper_lip": 0.15, "spread": 0.1},  # father
+    {"jaw": 0.2, "lower_lip": 0.45, "upper_lip": 0.3, "spread": 0.45},  # bed
+    {"jaw": 0.07, "lower_lip": 0.55, "upper_lip": 0.4, "spread": 0.7, "AU12": 0.1},  # see
     {"jaw": 0.24, "funnel": 0.4, "pucker": 0.35},  # go
     {"jaw": 0.08, "funnel": 0.3, "pucker": 0.7},  # too
-    {"jaw": 0.03, "lower_lip": 0.55, "upper_lip": 0.3},  # s, t
+    {"jaw": 0.02, "lower_lip": 0.55, "upper_lip": 0.35, "spread": 0.45},  # s, t
     {"jaw": 0.04, "funnel": 0.5, "upper_lip": 0.2},  # sh
-    {"jaw": 0.13, "lower_lip": 0.3, "upper_lip": 0.1},  # l, k
-    {"jaw": 0.05, "AU28": 0.14, "upper_lip": 0.45},  # f, v
-    {"jaw": 0.04, "AU24": 0.19, "AU28": 0.12},  # m, b, p
+    {"jaw": 0.12, "lower_lip": 0.3, "upper_lip": 0.15, "spread": 0.25},  # l, k
+    {"jaw": 0.05, "AU28": 0.12, "upper_lip": 0.4, "spread": 0.25},  # f, v
+    {"AU24": 0.18, "AU14": 0.15, "thin_lips": 0.7, "spread": 0.25},  # m, b, p
+)
+_FIDGETS = (
+    {"pucker": 0.45},
+    {"puff": 0.45},
+    {"jaw_forward": 0.45},
+    {"jaw_sideways": 0.45},
+    {"mouth_left": 0.45},
+    {"mouth_right": 0.45},
+    {"jaw": 0.2},
+    {"AU14": 0.18, "AU24": 0.15, "thin_lips": 0.9, "spread": 0.4},  # pressed, with the corners tucked in
+    {"upper_lip": 0.45, "lower_lip": 0.4, "spread": 0.3},  # showing teeth
 )
 
 
@@ -86,32 +100,43 @@ def au_mix(rng: np.random.Generator) -> Float32:
 def visemes(rng: np.random.Generator, count: int) -> Float32:
     """(count, controls) sounds of one speaker, who may talk with spread or pursed lips, or raised brows."""
     vigour = rng.uniform(0.4, 1.35) * rng.uniform(0.7, 1.2, (count, 1))
-    spread, brows = rng.normal(0.03, 0.09), max(0.0, rng.normal(0, 0.1))
-    habit = {"AU20": spread, "AU12": spread} if spread > 0 else {"pucker": -2 * spread}
+    spread, brows = rng.normal(0.05, 0.2), max(0.0, rng.normal(0, 0.1))
+    habit = {"spread": spread, "AU12": spread / 3} if spread > 0 else {"pucker": -spread}
     habit |= {
         "AU01": brows,
         "AU02": brows,
         "smile_tilt": rng.normal(0, 0.04),
         "jaw_sideways": rng.normal(0, 0.08),
     }
+    accent = rng.lognormal(0, 0.3, len(INDEX))
     sounds = np.array([vector(_VISEMES[sound]) for sound in rng.integers(len(_VISEMES), size=count)])
-    controls = (sounds * vigour + vector(habit)).astype(np.float32)
+    controls = (sounds * vigour * accent + vector(habit)).astype(np.float32)
+    controls[:, INDEX["jaw"]] = np.minimum(controls[:, INDEX["jaw"]], 0.5)
     actions = controls[:, : INDEX["AU45"]]
-    np.minimum(actions, 0.2, out=actions)
+    np.minimum(actions, 0.18, out=actions)
     return controls
+
+
+def while_speaking(controls: Float32, sounds: Float32, share: Floats) -> Float32:
+    """Rows of both, joined. Talk overrides what shuts the lips, and is bolder under an expression."""
+    boldness = 1 + 0.35 * np.minimum(np.abs(controls[:, : INDEX["AU45"]]).max(axis=1, keepdims=True), 1)
+    return np.asarray(
+        controls * (1 - share[:, None] * _YIELDS_TO_SPEECH) + share[:, None] * boldness * sounds, np.float32
+    )
 
 
 def fidget(rng: np.random.Generator) -> Float32:
     """A small movement of the mouth that is no expression."""
-    name = rng.choice(["pucker", "puff", "jaw_forward", "jaw_sideways", "mouth_left", "mouth_right", "jaw"])
-    return vector({name: rng.uniform(0.05, 0.2) if name == "jaw" else rng.uniform(0.1, 0.45)})
+    return vector(_FIDGETS[rng.integers(len(_FIDGETS))]) * np.float32(rng.uniform(0.25, 1))
 
 
 def _smile(rng: np.random.Generator, shown: dict[int, float]) -> Float32:
     """Many smiles are faint, with the lips shut or barely apart. The chin comes down and forward."""
     shown[12] = rng.triangular(0.35, 0.6, 1.15) if 25 in shown else rng.triangular(0.28, 0.4, 1.0)
     shown[6] = shown[12] * (rng.uniform(0.6, 1.1) if 6 in shown else rng.uniform(0, 0.22))
-    shown |= {au: rng.uniform(0.25, 0.5) for au in (1, 2, 7, 10, 14, 17, 24) if au in shown}
+    shown |= {au: rng.uniform(0.25, 0.5) for au in (5, 7, 10, 14, 17, 24) if au in shown}
+    if 1 in shown:  # under raised brows, only a plain smile says happiness
+        shown[12] = max(shown[12], 0.55)
     if 25 in shown:
         shown[25] = rng.uniform(0.25, 1.05)
     controls = _controls(rng, shown)
@@ -121,8 +146,8 @@ def _smile(rng: np.random.Generator, shown: dict[int, float]) -> Float32:
 
 
 def _other_expression(rng: np.random.Generator, name: str, shown: dict[int, float]) -> Float32:
-    # An open mouth alone is neither anger nor disgust: the brow or the nose has to say so.
-    if name == "anger" and 25 in shown:
+    # Where the mouth says little, the brow or the nose has to say more.
+    if name == "anger" and (25 in shown or not shown.keys() & {23, 24}):
         shown[4] = max(shown[4], rng.uniform(0.7, 1.1))
     if name == "disgust":
         sign = 9 if 9 in shown else 10

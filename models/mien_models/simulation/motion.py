@@ -36,10 +36,15 @@ def tremor(noise: Float64) -> Float32:
 
 
 def head(
-    rng: np.random.Generator, time_s: Float64, turn_deg: float, period_s: float
+    rng: np.random.Generator, time_s: Float64, turn_deg: float, period_s: float, aside: float = 0.0
 ) -> tuple[Float64, Float64]:
-    """Rotations and nose positions. Yaw stays within `turn_deg`, pitch within 0.7 of it and roll 0.4."""
+    """Rotations and nose positions. Yaw stays within `turn_deg`, pitch within 0.7 of it and roll 0.4.
+
+    With `aside`, yaw instead settles near that many times `turn_deg` during the first second.
+    """
     swing = np.tanh(rng.normal(0, 0.4, 3) + rng.uniform(0.15, 0.7) * wander(rng, time_s, period_s, 3))
+    if aside:
+        swing[:, 0] += smoothstep(time_s, 0.1, 0.8) * (aside - 0.8 * swing[:, 0])
     yaw, pitch, roll = (
         swing * (1, 0.7, 0.4) * turn_deg + 0.2 * wander(rng, time_s, 1.2, 3) * (turn_deg > 0)
     ).T
@@ -81,17 +86,18 @@ def glances(rng: np.random.Generator, time_s: Float64, duration_s: float, reach:
 
 
 def speech(rng: np.random.Generator, time_s: Float64, start_s: float, end_s: float) -> Float32:
-    """Controls of the mouth, with the brows' emphasis, and nothing outside the span."""
-    controls = np.zeros((len(time_s), len(CONTROLS)), np.float32)
-    span = slice(*np.searchsorted(time_s, (start_s, end_s)))
+    """Controls of the mouth, with the brows' emphasis, at times within the span."""
     pace_s = rng.uniform(0.085, 0.14)
-    moments = start_s + np.cumsum(pace_s * rng.uniform(0.6, 1.5, int((end_s - start_s) / pace_s / 0.6) + 2))
-    moments = moments[: np.searchsorted(moments, end_s) + 1]
-    shapes = expressions.visemes(rng, len(moments))
-    # Neighbouring sounds blend, as they do in a real mouth.
-    blend = np.exp(-0.5 * ((time_s[span, None] - moments) / (0.4 * pace_s)) ** 2) + 1e-12
-    emphasis = np.clip(wander(rng, time_s[span], 1.5, 1) - 0.5, 0, 1) * rng.uniform(0, 0.17)
-    fade = smoothstep(time_s[span], start_s, start_s + 0.12) * smoothstep(time_s[span], end_s, end_s - 0.15)
-    mouth = blend @ shapes / blend.sum(axis=1, keepdims=True)
-    controls[span] = fade[:, None] * (mouth + emphasis * vector({"AU01": 1, "AU02": 1}))
-    return controls
+    moments = (
+        start_s
+        + np.cumsum(pace_s * rng.uniform(0.6, 1.5, int((end_s - start_s) / pace_s / 0.6) + 3))
+        - pace_s
+    )
+    sounds = expressions.visemes(rng, len(moments))
+    # Each sound glides into the next.
+    place = np.interp(time_s, moments, np.arange(len(moments)))
+    before = np.minimum(place.astype(int), len(moments) - 2)
+    glide = smoothstep(place - before, 0, 1)[:, None]
+    emphasis = np.clip(wander(rng, time_s, 1.5, 1) - 0.5, 0, 1) * rng.uniform(0, 0.17)
+    mouth = sounds[before] + glide * (sounds[before + 1] - sounds[before])
+    return np.asarray(mouth + emphasis * vector({"AU01": 1, "AU02": 1}), np.float32)

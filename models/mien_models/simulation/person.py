@@ -88,10 +88,10 @@ def make_person(
     head -= head[model.landmarks[NOSE_TIP]]
 
     upper_teeth = (model.vertex_materials == Material.TEETH) & (shapes[INDEX["jaw"], :, 1] < 3)
-    head[upper_teeth, 1] += 1.5 + individuality * rng.uniform(-1.3, 1.3)
+    head[upper_teeth, 1] += 1.5 + individuality * rng.triangular(-3, 0.3, 1.3)
     body.tuck_into_collar(model, head)
     hair = body.scalp(model, style)
-    head += _growth_mm(rng, assets, style, hair)[:, None] * model.normals
+    head += _growth_mm(rng, assets, style, hair, individuality)[:, None] * model.normals
     gear = tuple(body.headgear(rng, model, head, style))
     return Person(
         assets, seed, split, style, likeness, individuality, head, shapes, hair, gear, body.torso(rng)
@@ -128,6 +128,7 @@ def _at_rest(
 ) -> Float32:
     """Nobody rests at zero: some frown, some have heavy lids or parted lips. None of it is an action."""
     posture = _USUAL_POSTURE + individuality * _POSTURE_SPREAD * rng.standard_normal(len(shapes), np.float32)
+    posture[INDEX["thin_lips"]] = individuality * max(0.0, rng.normal(-0.15, 0.55))
     head = head + np.tensordot(posture, shapes, 1)
 
     lid = shapes[INDEX["AU45"]]
@@ -141,9 +142,11 @@ def _at_rest(
     return np.asarray(head, np.float32)
 
 
-def _growth_mm(rng: np.random.Generator, assets: Assets, style: body.Style, hair: Float32) -> Float32:
+def _growth_mm(
+    rng: np.random.Generator, assets: Assets, style: body.Style, hair: Float32, individuality: float
+) -> Float32:
     points, fields = assets.model.mesh.vertices_mm, assets.blendshapes.fields
-    unevenness = np.exp(0.2 * rng.normal(size=len(fields)) @ fields)
+    unevenness = np.exp(0.2 * individuality * rng.normal(size=len(fields)) @ fields)
     on_top = 0.45 + 0.55 * smoothstep(points[:, 1], -30, -120)
     on_face = (assets.model.vertex_materials == Material.SKIN) * smoothstep(points[:, 2], 115, 95)
     growth = style.hair_thickness_mm * hair**2 * on_top + style.beard_mm * body.beard(points) ** 2 * on_face

@@ -108,7 +108,8 @@ def mixed(
 def shuffle(person: Person, seed: int = 0, *, frames: int = 50, turn_deg: float = 35) -> Script:
     """The head moves smoothly at 30 fps, but after the opening rest each frame is an independent draw.
 
-    An expression at full strength is in its apex, and a weaker one in its onset.
+    An expression at full strength is in its apex, and a weaker one in its onset. In 15% of shuffles
+    the head then turns aside, to as much as 1.6 times `turn_deg`.
     """
     rng = _rng(person, seed, "shuffle")
     intended = np.zeros((frames, len(CONTROLS)), np.float32)
@@ -116,25 +117,27 @@ def shuffle(person: Person, seed: int = 0, *, frames: int = 50, turn_deg: float 
     phases: list[Phase] = ["neutral"] * frames
     strength, speaking = np.zeros(frames, np.float32), np.zeros(frames, bool)
     for frame in range(OPENING_REST_FRAMES, frames):
-        if rng.random() < 0.27:
-            speaking[frame] = rng.random() < 0.5
+        if rng.random() < 0.3:
+            speaking[frame] = rng.random() < 0.58
         else:
-            labels[frame], intended[frame] = _anything(rng, shares=(0.62, 0.22, 0.12, 0.04))
-            speaking[frame] = labels[frame] in EXPRESSIONS and rng.random() < 0.15
+            labels[frame], intended[frame] = _anything(rng, shares=(0.61, 0.21, 0.11, 0.07))
+            speaking[frame] = labels[frame] in EXPRESSIONS and rng.random() < 0.2
         if labels[frame] != NEUTRAL:
             strength[frame] = 1 if rng.random() < 0.75 else rng.uniform(0.1, 1)
             phases[frame] = "apex" if strength[frame] == 1 else "onset"
             intended[frame] *= strength[frame] ** rng.uniform(0.7, 1.4, len(CONTROLS))
         if speaking[frame]:
             sounds = expressions.visemes(rng, 2)
-            intended[frame] += sounds[0] + rng.uniform(0, 0.5) * (sounds[1] - sounds[0])
+            between = sounds[:1] + np.float32(rng.uniform(0, 0.5)) * (sounds[1] - sounds[0])
+            intended[frame] = expressions.while_speaking(intended[frame, None], between, np.ones(1))[0]
         if rng.random() < (0.2 if labels[frame] == NEUTRAL else 0.04):
             intended[frame, INDEX["AU45"]] = min(1.0, rng.uniform(0.35, 2))
     settled = np.where(np.arange(frames) < OPENING_REST_FRAMES, 0.5, 1)[:, None]
     intended += motion.tremor(1.5 * settled * rng.normal(size=intended.shape))
     intended += motion.gaze(settled * rng.laplace((0, 0.06), (0.22, 0.16), (frames, 2)))
     time_s = np.arange(frames) / 30
-    head = motion.head(rng, time_s, turn_deg, period_s=3.0)
+    aside = rng.choice((-1, 1)) * rng.uniform(1.1, 1.6) * (rng.random() < 0.15)
+    head = motion.head(rng, time_s, turn_deg, period_s=3.0, aside=aside)
     return Script(time_s, *perform(person, intended), tuple(labels), tuple(phases), strength, speaking, *head)
 
 

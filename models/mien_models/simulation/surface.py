@@ -38,7 +38,8 @@ class Surface:
         self._paint[teeth, TEXTURE] = 1 - 0.2 * on_jaw
         mouth = np.isin(kinds, (Material.TEETH, Material.TONGUE, Material.CAVITY))
         self._mouth = slice(mouth.argmax(), np.flatnonzero(mouth)[-1] + 1)
-        self._behind_lips_mm = (np.maximum(mean[:, 2] - 27, 0) * mouth)[self._mouth]
+        self._inside = mouth[self._mouth]
+        self._behind_lips_mm = np.maximum(mean[self._mouth, 2] - 27, 0)
 
         self._eyes = slice((kinds == Material.EYE).argmax(), len(kinds))
         self._eye_side = (mean[self._eyes, 0] > 0).astype(int)
@@ -61,10 +62,11 @@ class Surface:
         """(vertices, 8)."""
         paint, person = self._paint.copy(), self._person
         # A small opening lets little light into the mouth.
-        reach_mm = self._appearance.mouth_light_mm + 0.7 * float(person.lip_gap_mm(controls))
-        lit = np.exp(-self._behind_lips_mm / reach_mm)
+        gap_mm, reach_mm = float(person.lip_gap_mm(controls)), self._appearance.mouth_light_mm
+        let_in = min(1.0, 0.25 + gap_mm * reach_mm / 160)
+        lit = let_in * np.exp(-self._behind_lips_mm / (reach_mm + 0.7 * gap_mm))
         for column in range(TEXTURE, FLAT.stop):
-            paint[self._mouth, column] *= lit
+            np.multiply(paint[self._mouth, column], lit, out=paint[self._mouth, column], where=self._inside)
 
         # The photograph shows an open eye, whose crease and lashes must not be stretched over a closed lid.
         closed = np.clip(1.3 * (controls[INDEX["AU45"]] + 0.5 * controls[INDEX["gaze_down"]]), 0, 1)

@@ -7,6 +7,7 @@ import numpy as np
 from mien_models.arrays import Float32
 from mien_models.simulation import motion
 from mien_models.simulation.controls import CONTROLS, INDEX, vector
+from mien_models.simulation.expressions import while_speaking
 from mien_models.simulation.mesh import smoothstep
 from mien_models.simulation.person import Person
 from mien_models.simulation.script import Script, perform
@@ -59,8 +60,12 @@ class Timeline:
         self._strength[span] = rise * fall @ np.abs(act.controls) / np.abs(act.controls).sum()
 
     def speak(self, start_s: float, end_s: float) -> None:
-        self.controls += motion.speech(self._rng, self.time_s, start_s, end_s)
-        self.speaking |= (self.time_s >= start_s) & (self.time_s < end_s)
+        span = slice(*np.searchsorted(self.time_s, (start_s, end_s)))
+        time_s = self.time_s[span]
+        fade = smoothstep(time_s, start_s, start_s + 0.12) * smoothstep(time_s, end_s, end_s - 0.15)
+        sounds = motion.speech(self._rng, time_s, start_s, end_s)
+        self.controls[span] = while_speaking(self.controls[span], sounds, fade)
+        self.speaking[span] = True
 
     def script(self, person: Person, turn_deg: float, gaze_reach: float = 0.3) -> Script:
         rng, time_s = self._rng, self.time_s

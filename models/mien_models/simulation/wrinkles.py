@@ -86,11 +86,18 @@ def _groups(rng: np.random.Generator) -> Iterator[_Group]:
     sneer = paired((15, -4), (30, 7), (34, 32), wobble_mm=1.3)
     yield _Group({"AU10": 1, "AU09": 0.6}, 0.36, 1.5, sneer)
     fold = paired((19, 3), (rng.uniform(31, 38), 20), (rng.uniform(32, 37), rng.uniform(42, 56)))
-    yield _Group({"AU12": 0.7, "AU06": 0.3, "AU20": 0.25, "AU10": 0.2}, 0.14, 1.3, fold)
-    yield _Group({"AU12": 0.5, "AU14": 1}, 0.2, 1.3, paired((26, 35), (28, 38), (27, 42), wobble_mm=0.4))
+    yield _Group(
+        {"AU12": 0.7, "AU06": 0.3, "AU20": 0.25, "AU10": 0.2, "spread": 0.6, "upper_lip": 0.3},
+        0.14,
+        1.3,
+        fold,
+    )
+    yield _Group(
+        {"AU12": 0.5, "AU14": 1, "spread": 0.5}, 0.2, 1.3, paired((26, 35), (28, 38), (27, 42), wobble_mm=0.4)
+    )
     yield _Group({"AU14": 1}, 0.3, 1.3, paired((29, 30), (35, 39), (30, 49)))
     yield _Group({"AU15": 1, "AU17": 0.2}, 0.3, 1.3, paired((24, 37), (31, 43), (32, 58)))
-    yield _Group({"AU20": 1}, 0.22, 1.3, paired((31, 28), (39, 42), (33, 62)))
+    yield _Group({"AU20": 1, "spread": 0.5}, 0.22, 1.3, paired((31, 28), (39, 42), (33, 62)))
 
     yield _Group({"AU17": 1}, 0.28, 1.5, [curve((-19, 58), (0, 47), (19, 58))])
     pits = rng.normal((0, 68), (8, 5), (18, 2))

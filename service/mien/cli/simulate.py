@@ -78,8 +78,6 @@ def simulate(
     else:
         if real_size:
             raise InputError("--real-size applies only to --layout bu4dfe")
-        if fps is not None and math.isnan(fps):
-            raise InputError("--fps must be a number from 1 to 240")
         setting = _choose("--setting", setting or _DEFAULT_SETTING, [*SETTINGS, layouts.VARIED])
         if use == "depth" and setting in SETTINGS and not SETTINGS[setting].sensor:
             raise InputError(f"the setting '{setting}' has no depth. Leave out --use, or choose another")
