@@ -19,7 +19,6 @@ class ScriptedServer:
         self.page = page
         self.streams = [self.listed("cam")]
         self.sockets = {}
-        self.requests = []
         page.route("**/*", self._answer)
         page.route_web_socket("**/*", self._accept)
 
@@ -49,9 +48,8 @@ class ScriptedServer:
 
     def _answer(self, route):
         path = route.request.url.removeprefix(ADDRESS)
-        if route.request.method != "GET":
-            self.requests.append((route.request.method, path))
-            route.fulfill(status=204)
+        if "/baseline" in path:
+            route.fulfill(status=409, json={"error": "The face left."})
         elif path.startswith("v1/"):
             route.fulfill(json={"v1/access": {"access": "full"}, "v1/streams": self.streams}[path])
         else:

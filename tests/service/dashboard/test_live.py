@@ -6,6 +6,7 @@ import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import av
+import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -26,18 +27,22 @@ from tests.service.dashboard.browser import (
 DEMO_SMILE = "demo=demo@30:150"
 
 
+def pictures_of(clip):
+    with av.open(needs.data(f"cremad/1001_DFA_{clip}_XX.flv")) as container:
+        frames = list(container.decode(video=0))[::2]
+    return [frame.to_ndarray(width=480, height=360, format="yuv420p") for frame in frames]
+
+
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    """Its camera shows an actor who says a sentence plainly, then happily, over and over, at 15 fps."""
+    """Its camera shows an actor who speaks plainly, then happily, and the same backwards, at 15 fps."""
+    plain, happy = pictures_of("NEU"), pictures_of("HAP")
+    # A hard cut would be taken for another person.
+    fade = [((1 - share) * plain[-1] + share * happy[0]).astype(np.uint8) for share in np.linspace(0, 1, 8)]
+    pictures = plain + fade + happy
     video = tmp_path_factory.mktemp("camera") / "actor.y4m"
-    with video.open("wb") as file:
-        file.write(b"YUV4MPEG2 W480 H360 F15:1 Ip A1:1 C420jpeg\n")
-        for clip in ("NEU", "HAP"):
-            with av.open(needs.data(f"cremad/1001_DFA_{clip}_XX.flv")) as container:
-                for frame in list(container.decode(video=0))[::2]:
-                    file.write(
-                        b"FRAME\n" + frame.to_ndarray(width=480, height=360, format="yuv420p").tobytes()
-                    )
+    frames = b"".join(b"FRAME\n" + picture.tobytes() for picture in pictures + pictures[::-1])
+    video.write_bytes(b"YUV4MPEG2 W480 H360 F15:1 Ip A1:1 C420jpeg\n" + frames)
     fake = ("--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream")
     with chromium(*fake, f"--use-file-for-fake-video-capture={video}") as browser:
         yield browser
@@ -93,8 +98,9 @@ def test_a_smile_at_the_camera_raises_the_bar_and_reaches_the_csv(page, server):
     wait_for_paint(page, "picture", colors=100)
 
     stream = page.locator("#streams").input_value()
-    page.get_by_role("button", name="Capture neutral").click()
-    expect(page.locator("#capture")).to_have_text("Captured")
+    with page.expect_response("**/baseline") as capture:
+        page.get_by_role("button", name="Capture neutral").click()
+    assert capture.value.status == 204
     expect(page.locator("#baseline")).to_have_text("Personal")
     assert server.http.get(f"/v1/streams/{stream}/baseline").status_code == 200
 

@@ -74,9 +74,11 @@ def test_faces_and_streams_are_chosen_by_keyboard(page, server):
     server.send(message(1, smiling, angry))  # the largest face doesn't take over again
     wait_for_bar(page, "anger", above=0.85)
     expect(page.locator("#puppet [data-unit]:visible")).to_have_text(["4"])
-    page.get_by_role("button", name="Capture neutral").press("Enter")
-    expect(page.locator("#capture")).to_have_text("Captured")
-    assert server.requests == [("POST", "v1/streams/cam/baseline?face=4")]
+    with page.expect_response("**/baseline*") as capture:
+        page.get_by_role("button", name="Capture neutral").press("Enter")
+    assert capture.value.url == f"{ADDRESS}v1/streams/cam/baseline?face=4"
+    expect(page.get_by_role("alert")).to_have_text("No neutral face was captured. The face left.")
+    page.errors.pop()  # Chromium logs the refusal
 
     page.get_by_label("Stream").press("ArrowDown")
     server.greet("door")
@@ -96,6 +98,18 @@ def test_an_episode_is_counted_once_across_a_reconnection(page, server):
     server.send(message(1, face()), episode("b", "end") | {"end": 4.0})
     expect(page.locator("#last-episode")).to_contain_text("happiness, 3.0 s, peak 90%")
     expect(count).to_have_text("×2")
+
+
+def test_a_socket_that_falls_silent_with_the_network_is_replaced(page, server):
+    server.open()
+    page.route("**/v1/access", lambda route: route.abort())
+    expect(page.locator("#notice")).to_contain_text("No connection")
+    wait_for(lambda: page.wait_for_timeout(20) or not server.sockets)
+    page.unroute("**/v1/access")
+    server.greet()
+    server.send(message(0, face()))
+    expect(page.locator("#top-class")).to_have_text("happiness")
+    page.errors.clear()  # Chromium logs the failed requests
 
 
 def test_names_stay_text_and_fit_a_phone(page, server):

@@ -3,6 +3,7 @@
 import { subscribe } from "../mien.js";
 
 export const HISTORY_S = 30;
+const FLOWING_MS = 3000;
 
 const sameItems = (a, b) => a.length === b.length && a.every((item, i) => item === b[i]);
 
@@ -22,6 +23,7 @@ export class Feed {
   framesLost = 0;
   followedId = null;
   #subscription = null;
+  #heardAt = 0;
 
   constructor(name, { onChange, onFrame }) {
     Object.assign(this, { name, onChange, onFrame });
@@ -29,6 +31,7 @@ export class Feed {
 
   open(token) {
     const heard = (take) => (message) => {
+      this.#heardAt = performance.now();
       take(message);
       this.onChange();
     };
@@ -47,6 +50,10 @@ export class Feed {
   close() {
     this.#subscription?.close();
     this.#subscription = this.status = this.frame = this.problem = null;
+  }
+
+  get flowing() {
+    return this.status !== null && performance.now() - this.#heardAt < FLOWING_MS;
   }
 
   get running() {

@@ -71,7 +71,8 @@ function reconcile() {
     feed = new Feed(name, { onChange: redraw, onFrame: (frame) => recording.add(frame, feed) });
     preview = new Preview(name, redraw);
   }
-  const live = name !== null && server.online;
+  // A broken network can leave a socket open and silent, but one failed request shouldn't cut a good one.
+  const live = name !== null && (server.online || (server.state === "offline" && feed.flowing));
   if (live) feed.open(server.token);
   else feed.close();
   if (live && server.mayChange && !document.hidden) preview.open(server.token);

@@ -20,9 +20,9 @@ const STOPPED = {
   ended: ["The stream has ended", "Its source has no more frames."],
 };
 
-function serverNotice({ state }) {
+function serverNotice({ state }, feed) {
   if (state === "connecting") return covering("Connecting…");
-  if (state === "offline")
+  if (state === "offline" && !feed.status)
     return covering("No connection", "The server isn't answering. This page reconnects by itself.");
   if (state === "locked")
     return covering("Token needed", "This server shows its streams only to those who have its token.");
@@ -65,5 +65,5 @@ function faceNotice({ frame, face }) {
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!…]$/.test(text) ? "" : ".");
 
 export function currentNotice(server, camera, feed) {
-  return serverNotice(server) ?? cameraNotice(camera) ?? streamNotice(server, feed) ?? faceNotice(feed);
+  return serverNotice(server, feed) ?? cameraNotice(camera) ?? streamNotice(server, feed) ?? faceNotice(feed);
 }

@@ -29,7 +29,7 @@ export async function decodePreview(buffer) {
 export class Preview {
   latest = null;
   #socket = null;
-  #decoding = false;
+  #newest = null;
 
   constructor(stream, onChange) {
     Object.assign(this, { stream, onChange });
@@ -38,7 +38,7 @@ export class Preview {
   open(token) {
     this.#socket ??= connect(streamPath(this.stream, "preview"), {
       token,
-      onMessage: (message) => message instanceof ArrayBuffer && !this.#decoding && this.#take(message),
+      onMessage: (message) => message instanceof ArrayBuffer && this.#take(message),
     });
   }
 
@@ -47,11 +47,22 @@ export class Preview {
     this.#socket = null;
   }
 
+  /** A picture that arrives while another is decoded waits, and gives way to any newer one. */
   async #take(buffer) {
-    this.#decoding = true;
-    const preview = await decodePreview(buffer).finally(() => (this.#decoding = false));
-    this.latest?.bitmap.close();
-    this.latest = preview;
-    this.onChange();
+    const decoding = this.#newest !== null;
+    this.#newest = buffer;
+    if (decoding) return;
+    try {
+      let decoded;
+      while (decoded !== this.#newest) {
+        decoded = this.#newest;
+        const preview = await decodePreview(decoded);
+        this.latest?.bitmap.close();
+        this.latest = preview;
+        this.onChange();
+      }
+    } finally {
+      this.#newest = null;
+    }
   }
 }

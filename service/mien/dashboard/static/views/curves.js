@@ -8,6 +8,7 @@ import { surface, themeColor } from "./surface.js";
 const LEVEL_STEP_MM = 3;
 const FULL_MOVE_MM = 5;
 const NOISE_MM = 0.7;
+const CLIFF_MM = 13; // across one cell, as inside an open mouth, where the curves would merge into a blot
 const SHADES = 4; // on each side of rest
 const SHADED_DEPTH_MM = 70;
 
@@ -36,7 +37,10 @@ function shadeRange(heightMm, rows, columns) {
 function curvesByShade(heightMm, movedMm, rows, columns) {
   const paths = Array.from({ length: 2 * SHADES + 1 }, () => new Path2D());
   traceContours(heightMm, rows, columns, LEVEL_STEP_MM, (x0, y0, x1, y1, cell) => {
-    const moved = (movedMm[cell] + movedMm[cell + columns + 1]) / 2 || 0;
+    const below = cell + columns;
+    const drop = Math.hypot(heightMm[cell] - heightMm[below + 1], heightMm[cell + 1] - heightMm[below]);
+    if (drop > CLIFF_MM) return;
+    const moved = (movedMm[cell] + movedMm[below + 1]) / 2 || 0;
     const strength = Math.max(0, Math.min(1, (Math.abs(moved) - NOISE_MM) / (FULL_MOVE_MM - NOISE_MM)));
     const path = paths[SHADES + Math.sign(moved) * Math.round(SHADES * strength)];
     path.moveTo(x0, y0);

@@ -15,7 +15,7 @@ export function setUpNeutral(server, currentFeed) {
   const resting = capture.textContent;
 
   async function change(method, feed, failure) {
-    const face = feed.face ? `?face=${feed.face.id}` : "";
+    const face = feed.faces.length > 1 ? `?face=${feed.followedId}` : "";
     hideBanner();
     try {
       await server.request(streamPath(feed.name, "baseline") + face, { method });

@@ -6,6 +6,7 @@ import { font, surface } from "./surface.js";
 
 const FOLLOWED = "#ffffff";
 const OTHER = "rgb(255 255 255 / 50%)";
+const EDGE = "rgb(10 11 15 / 40%)";
 const POINTS = "#7dffd9";
 const CORNER = 0.26; // of half the box
 const MOST_CROPPED = 1.25;
@@ -14,7 +15,7 @@ const canvas = byId("picture");
 let scene = null;
 let boxes = [];
 
-function drawPose(context, { box: [left, top, width, height], pose }, place) {
+function drawPose(context, { box: [left, top, width, height], pose }, color, place) {
   const corner = (x, y, z) => {
     const [right, down, away] = turn(pose, (x * width) / 2, (y * height) / 2, (z * width) / 2);
     const perspective = 1.08 / (1 + away / (2.5 * width));
@@ -30,7 +31,9 @@ function drawPose(context, { box: [left, top, width, height], pose }, place) {
       context.lineTo(...corner(x, y, CORNER));
     }
   }
-  context.stroke();
+  // A dark edge keeps the marks visible against a bright wall.
+  Object.assign(context, { strokeStyle: EDGE, lineWidth: 4 }).stroke();
+  Object.assign(context, { strokeStyle: color, lineWidth: 2 }).stroke();
 }
 
 function drawPoints(context, points, radius, place) {
@@ -76,19 +79,17 @@ const repaint = surface(canvas, (context, width, height) => {
     context.restore();
   }
   context.lineCap = context.lineJoin = "round";
-  context.lineWidth = 2;
   for (const face of faces) {
     const [left, top, across, down] = face.box;
     const [x, y] = place(left + across / 2, top + down / 2);
     const points = face.points ?? [];
     const followed = face.id === followedId;
-    context.strokeStyle = followed ? FOLLOWED : OTHER;
-    drawPose(context, face, place);
+    drawPose(context, face, followed ? FOLLOWED : OTHER, place);
     // The more points share a face, the smaller each is.
     drawPoints(
       context,
       points,
-      Math.max(0.7, Math.min(2.4, (scale * across) / 14 / Math.sqrt(points.length))),
+      Math.max(0.6, Math.min(2.4, (scale * across) / 8 / Math.sqrt(points.length))),
       place,
     );
     if (faces.length > 1)

@@ -45,7 +45,7 @@ function nose(au) {
 function mouth(au) {
   const jaw = jawDrop(au);
   const cornerX = 25 + 10 * au(12) + 13 * au(20) + 4 * au(14) - 7 * au(23) - 3 * au(27);
-  const cornerY = 52 - 12 * au(12) + 11 * au(15) + 4 * au(20) + 0.4 * jaw;
+  const cornerY = 50.5 - 11 * au(12) + 12 * au(15) + 4 * au(20) + 0.4 * jaw;
   const top = 52 - 7 * au(10) - 3 * au(17) - 4 * au(25) + 6 * au(12) * (1 - 1.3 * au(25));
   const bottom = top + (6 + 15 * au(12) + 6 * au(10)) * au(25) + 1.1 * jaw;
   const lip = 5.5 * Math.max(0, 1 - 0.5 * au(23) - 0.6 * au(24) - au(28) - 0.25 * au(12));

@@ -3,7 +3,17 @@
 const darkScheme = matchMedia("(prefers-color-scheme: dark)");
 const MAX_PIXEL_RATIO = 2;
 
-export const themeColor = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
+// Reading a computed style while drawing would make the browser work out the page's styles twice a frame.
+const themeColors = new Map();
+darkScheme.addEventListener("change", () => themeColors.clear());
+
+export function themeColor(name) {
+  if (!themeColors.has(name)) {
+    themeColors.set(name, getComputedStyle(document.documentElement).getPropertyValue(name).trim());
+  }
+  return themeColors.get(name);
+}
+
 export const font = (sizePx, weight = 400) => `${weight} ${sizePx}px Inter, system-ui, sans-serif`;
 
 /** `paint(context, width, height)` works in CSS pixels. Returns the function that repaints. */
