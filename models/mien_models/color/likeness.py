@@ -1,15 +1,18 @@
 """Whether two nearby frames show the same face. The mesh alone would follow a stranger across a cut.
 
-This is no face recognition: it compares blocks of the two aligned patches, and asks only that the best
-of them match closely. A blink, a smile or a hand spoils some blocks, and another person spoils them all.
+This is no face recognition. It compares blocks of the two aligned patches and asks only that the best of them
+match closely: a blink, a smile or a hand spoils some blocks, and another person spoils them all. One test
+forgives a change of light, and the other a turn of the head.
 """
 
 import math
 
+import cv2
 import numpy as np
 
 from mien_models.arrays import Float32, Float64
 from mien_models.color.face import ColorFace
+from mien_models.color.patch import DARK_FLOOR, Patch
 from mien_sensors.jit import kernel
 
 # Blocks of about 4 cm on the patch's coarsest level, from the hairline to the chin.
@@ -17,21 +20,38 @@ _BLOCK, _TOP, _LEFT, _ROWS, _COLUMNS = 6, 2, 6, 5, 4
 _BEST_BLOCKS = 8
 _FLAT_VARIANCE = 5e-5
 _NOISE_LEVELS = 0.12
-# Under 0.2% of pairs of strangers, photographed alike, come this close.
-_ALLOWED_MISMATCH = 0.04
-_ALLOWED_PER_DEGREE = 0.003
-_FREE_TURN_DEG, _WIDEST_TURN_DEG = 6.0, 20.0
+# Blocks of about 3 cm on the middle level, which may each move by half their size.
+_MOVING_BLOCK, _REACH = 10, 5
+_MOVING_CORNERS = [(top, left) for top in range(8, 55, 10) for left in range(14, 51, 10)]
+_FLAT_CONTRAST = 0.03
+# About 1 in 1,000 pairs of strangers, photographed alike, passes either limit.
+_RELIT_LIMIT, _TURNED_LIMIT = 0.033, 0.22
 
 
 def strangeness(one: ColorFace, other: ColorFace) -> float:
     """Below 1 for the same face."""
-    noise = _NOISE_LEVELS / max(min(one.patch.mean_level, other.patch.mean_level), 1.0)
-    matches = _correlate_blocks(one.patch.levels[2], other.patch.levels[2], _FLAT_VARIANCE + noise**2)
-    mismatch = 1 - sum(sorted(matches.tolist())[-_BEST_BLOCKS:]) / _BEST_BLOCKS
-    # A patch is upright but not frontal, so it changes as the head turns.
-    turn_deg = math.degrees(math.acos(min(float(one.rotation[2] @ other.rotation[2]), 1.0)))
-    excused_deg = min(max(turn_deg, _FREE_TURN_DEG), _WIDEST_TURN_DEG) - _FREE_TURN_DEG
-    return float(mismatch / (_ALLOWED_MISMATCH + _ALLOWED_PER_DEGREE * excused_deg))
+    relit = _mismatch_in_any_light(one.patch, other.patch) / _RELIT_LIMIT
+    return relit if relit < 1 else _mismatch_in_any_pose(one.patch, other.patch) / _TURNED_LIMIT
+
+
+def _mismatch_in_any_light(one: Patch, other: Patch) -> float:
+    noise = _NOISE_LEVELS / max(min(one.mean_level, other.mean_level), 1.0)
+    matches = _correlate_blocks(one.levels[2], other.levels[2], _FLAT_VARIANCE + noise**2)
+    return 1 - math.fsum(sorted(matches.tolist())[-_BEST_BLOCKS:]) / _BEST_BLOCKS
+
+
+def _mismatch_in_any_pose(one: Patch, other: Patch) -> float:
+    """Each block may move, but must keep its brightness."""
+    before, after = (np.asarray(cv2.GaussianBlur(patch.levels[1], (0, 0), 0.8)) for patch in (one, other))
+    after += (1 - DARK_FLOOR) * math.log(max(other.mean_level, 1.0) / max(one.mean_level, 1.0))
+    errors = []
+    for top, left in _MOVING_CORNERS:
+        bottom, right = top + _MOVING_BLOCK, left + _MOVING_BLOCK
+        block = before[top:bottom, left:right]
+        around = after[top - _REACH : bottom + _REACH, left - _REACH : right + _REACH]
+        squares = max(float(cv2.matchTemplate(around, block, cv2.TM_SQDIFF).min()), 0.0)
+        errors.append(math.sqrt(squares / block.size) / (float(block.std()) + _FLAT_CONTRAST))
+    return float(np.mean(sorted(errors)[: len(errors) // 2]))
 
 
 @kernel

@@ -15,7 +15,7 @@ WIDTH, HEIGHT = 144, 160
 SPAN_PX = 56  # about 1.6 mm a pixel
 _CENTRE = (72.0, 60.0)  # where the centre of the rigid points lies
 # The logarithm turns shading into an offset. This share of the mean keeps it from blowing up dark noise.
-_DARK_FLOOR = 0.25
+DARK_FLOOR = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,4 +56,4 @@ def _prepare(
             turned = from_picture[row, 0] * to_picture[0, term] + from_picture[row, 1] * to_picture[1, term]
             from_crop[row, term] = turned + (from_picture[row, 2] if term == 2 else 0.0)
     for level in range(256):
-        logarithms[level] = math.log(level * (1 - _DARK_FLOOR) / max(mean_level, 1.0) + _DARK_FLOOR)
+        logarithms[level] = math.log(level * (1 - DARK_FLOOR) / max(mean_level, 1.0) + DARK_FLOOR)

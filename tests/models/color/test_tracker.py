@@ -100,6 +100,11 @@ def test_a_sudden_smile_or_lamp_is_no_cut():
     assert ids(follow([scene(), scene(kind="smiling"), scene(), side_light, scene()])) == [[0]] * 5
 
 
+def test_a_head_that_turns_15_degrees_a_frame_is_no_cut():
+    paths = sorted(needs.data("truedepth-head-turn/color").iterdir())[34:80:9]
+    assert ids(follow(cv2.imread(str(path)) for path in paths)) == [[0]] * len(paths)
+
+
 def test_people_who_swap_places_never_get_each_others_ids():
     before, after = (
         {face.box[0] < 320: face.id for face in faces}
