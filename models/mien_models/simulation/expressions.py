@@ -1,8 +1,8 @@
-"""Draws of what a face does: an expression, one action unit, a sound of speech, or nothing much."""
+"""Draws of what a face does: an expression, one action unit, or nothing much."""
 
 import numpy as np
 
-from mien_models.arrays import Float32, Floats
+from mien_models.arrays import Float32
 from mien_models.simulation.controls import INDEX, JAW_DROP, JAW_STRETCH, vector
 from mien_models.vocabulary import AUS
 
@@ -42,20 +42,6 @@ VARIANTS: dict[str, tuple[tuple[float, dict[int, float]], ...]] = {
     ),
 }
 
-_YIELDS_TO_SPEECH = vector({"AU24": 1, "AU28": 1, "AU17": 0.7, "AU23": 0.5, "AU15": 0.3, "jaw": 0.5})
-# Weights of the lips and jaw in the common shapes of speech.
-_VISEMES = (
-    {"jaw": 0.34, "lower_lip": 0.3, "upper_lip": 0.15, "spread": 0.1},  # father
-    {"jaw": 0.2, "lower_lip": 0.45, "upper_lip": 0.3, "spread": 0.45},  # bed
-    {"jaw": 0.07, "lower_lip": 0.55, "upper_lip": 0.4, "spread": 0.7, "AU12": 0.1},  # see
-    {"jaw": 0.24, "funnel": 0.4, "pucker": 0.35},  # go
-    {"jaw": 0.08, "funnel": 0.3, "pucker": 0.7},  # too
-    {"jaw": 0.02, "lower_lip": 0.55, "upper_lip": 0.35, "spread": 0.45},  # s, t
-    {"jaw": 0.04, "funnel": 0.5, "upper_lip": 0.2},  # sh
-    {"jaw": 0.12, "lower_lip": 0.3, "upper_lip": 0.15, "spread": 0.25},  # l, k
-    {"jaw": 0.05, "AU28": 0.12, "upper_lip": 0.4, "spread": 0.25},  # f, v
-    {"AU24": 0.18, "AU14": 0.15, "thin_lips": 0.7, "spread": 0.25},  # m, b, p
-)
 _FIDGETS = (
     {"pucker": 0.45},
     {"puff": 0.45},
@@ -64,7 +50,7 @@ _FIDGETS = (
     {"mouth_left": 0.45},
     {"mouth_right": 0.45},
     {"jaw": 0.2},
-    {"AU14": 0.18, "AU24": 0.15, "thin_lips": 0.9, "spread": 0.4},  # pressed, with the corners tucked in
+    {"AU14": 0.3, "AU24": 0.5, "spread": 0.4},  # pressed, with the corners tucked in
     {"upper_lip": 0.45, "lower_lip": 0.4, "spread": 0.3},  # showing teeth
 )
 
@@ -97,34 +83,6 @@ def au_mix(rng: np.random.Generator) -> Float32:
     return _controls(rng, {number: rng.uniform(0.3, 1.0) for number in numbers})
 
 
-def visemes(rng: np.random.Generator, count: int) -> Float32:
-    """(count, controls) sounds of one speaker, who may talk with spread or pursed lips, or raised brows."""
-    vigour = rng.uniform(0.4, 1.35) * rng.uniform(0.7, 1.2, (count, 1))
-    spread, brows = rng.normal(0.05, 0.2), max(0.0, rng.normal(0, 0.1))
-    habit = {"spread": spread, "AU12": spread / 3} if spread > 0 else {"pucker": -spread}
-    habit |= {
-        "AU01": brows,
-        "AU02": brows,
-        "smile_tilt": rng.normal(0, 0.04),
-        "jaw_sideways": rng.normal(0, 0.08),
-    }
-    accent = rng.lognormal(0, 0.3, len(INDEX))
-    sounds = np.array([vector(_VISEMES[sound]) for sound in rng.integers(len(_VISEMES), size=count)])
-    controls = (sounds * vigour * accent + vector(habit)).astype(np.float32)
-    controls[:, INDEX["jaw"]] = np.minimum(controls[:, INDEX["jaw"]], 0.5)
-    actions = controls[:, : INDEX["AU45"]]
-    np.minimum(actions, 0.18, out=actions)
-    return controls
-
-
-def while_speaking(controls: Float32, sounds: Float32, share: Floats) -> Float32:
-    """Rows of both, joined. Talk overrides what shuts the lips, and is bolder under an expression."""
-    boldness = 1 + 0.35 * np.minimum(np.abs(controls[:, : INDEX["AU45"]]).max(axis=1, keepdims=True), 1)
-    return np.asarray(
-        controls * (1 - share[:, None] * _YIELDS_TO_SPEECH) + share[:, None] * boldness * sounds, np.float32
-    )
-
-
 def fidget(rng: np.random.Generator) -> Float32:
     """A small movement of the mouth that is no expression."""
     return vector(_FIDGETS[rng.integers(len(_FIDGETS))]) * np.float32(rng.uniform(0.25, 1))
@@ -139,6 +97,8 @@ def _smile(rng: np.random.Generator, shown: dict[int, float]) -> Float32:
         shown[12] = max(shown[12], 0.55)
     if 25 in shown:
         shown[25] = rng.uniform(0.25, 1.05)
+        if rng.random() < 0.35:  # a gummy smile
+            shown |= {10: shown[12] * rng.uniform(0.15, 0.55), 9: shown[12] * rng.uniform(0, 0.35)}
     controls = _controls(rng, shown)
     if 25 in shown:
         controls[INDEX["jaw"]] = rng.uniform(JAW_DROP, 0.42) if 26 in shown else rng.uniform(0, 0.1)
@@ -154,7 +114,15 @@ def _other_expression(rng: np.random.Generator, name: str, shown: dict[int, floa
         shown[sign] = max(shown[sign], rng.uniform(0.5, 0.8))
     if name == "sadness":
         shown |= {au: rng.uniform(0.25, 0.5) for au in (6, 7, 25) if au in shown}
+    if name == "surprise" and 27 in shown and rng.random() < 0.4:
+        # A hard stretch drags the upper lip off the teeth, and may narrow the eyes.
+        shown |= {10: rng.uniform(0.1, 0.5), 9: rng.uniform(0, 0.3)}
+        shown |= {} if 5 in shown else {6: rng.uniform(0, 0.4), 7: rng.uniform(0, 0.4)}
     controls = _controls(rng, shown)
+    if name in ("anger", "disgust") and controls[INDEX["jaw"]] > 0.35:
+        controls[[INDEX["jaw"], INDEX["jaw_forward"]]] *= rng.uniform(0.27, 0.35) / controls[INDEX["jaw"]]
+    if name == "surprise" and 27 in shown and rng.random() < 0.15:
+        controls[[INDEX["jaw"], INDEX["jaw_forward"]]] *= rng.uniform(0.47, 0.65) / controls[INDEX["jaw"]]
     if name == "surprise":
         controls[INDEX["AU01"]] = max(controls[INDEX["AU01"]], rng.uniform(-0.1, 0.2))
     if name == "sadness":

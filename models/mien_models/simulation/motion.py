@@ -4,7 +4,6 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from mien_models.arrays import Float32, Float64
-from mien_models.simulation import expressions
 from mien_models.simulation.controls import CONTROLS, INDEX, vector
 from mien_models.simulation.mesh import smoothstep
 
@@ -83,21 +82,3 @@ def glances(rng: np.random.Generator, time_s: Float64, duration_s: float, reach:
     targets = reach * (rng.normal((0, 0.25), 0.35) + rng.laplace(0, (0.6, 0.4), (len(moments), 2)))
     knots = np.column_stack([moments - 0.06, moments]).ravel()[1:]
     return np.column_stack([np.interp(time_s, knots, np.repeat(axis, 2)[:-1]) for axis in targets.T])
-
-
-def speech(rng: np.random.Generator, time_s: Float64, start_s: float, end_s: float) -> Float32:
-    """Controls of the mouth, with the brows' emphasis, at times within the span."""
-    pace_s = rng.uniform(0.085, 0.14)
-    moments = (
-        start_s
-        + np.cumsum(pace_s * rng.uniform(0.6, 1.5, int((end_s - start_s) / pace_s / 0.6) + 3))
-        - pace_s
-    )
-    sounds = expressions.visemes(rng, len(moments))
-    # Each sound glides into the next.
-    place = np.interp(time_s, moments, np.arange(len(moments)))
-    before = np.minimum(place.astype(int), len(moments) - 2)
-    glide = smoothstep(place - before, 0, 1)[:, None]
-    emphasis = np.clip(wander(rng, time_s, 1.5, 1) - 0.5, 0, 1) * rng.uniform(0, 0.17)
-    mouth = sounds[before] + glide * (sounds[before + 1] - sounds[before])
-    return np.asarray(mouth + emphasis * vector({"AU01": 1, "AU02": 1}), np.float32)

@@ -12,6 +12,7 @@ from mien_models.simulation import expressions, motion
 from mien_models.simulation.controls import CONTROLS, INDEX
 from mien_models.simulation.person import Person
 from mien_models.simulation.script import Script, perform
+from mien_models.simulation.speech import visemes, while_speaking
 from mien_models.simulation.timeline import Act, Timeline
 from mien_models.vocabulary import AUS, EXPRESSIONS, NEUTRAL, Phase
 
@@ -127,9 +128,9 @@ def shuffle(person: Person, seed: int = 0, *, frames: int = 50, turn_deg: float 
             phases[frame] = "apex" if strength[frame] == 1 else "onset"
             intended[frame] *= strength[frame] ** rng.uniform(0.7, 1.4, len(CONTROLS))
         if speaking[frame]:
-            sounds = expressions.visemes(rng, 2)
+            sounds = visemes(rng, 2)
             between = sounds[:1] + np.float32(rng.uniform(0, 0.5)) * (sounds[1] - sounds[0])
-            intended[frame] = expressions.while_speaking(intended[frame, None], between, np.ones(1))[0]
+            intended[frame] = while_speaking(intended[frame, None], between, np.ones(1))[0]
         if rng.random() < (0.2 if labels[frame] == NEUTRAL else 0.04):
             intended[frame, INDEX["AU45"]] = min(1.0, rng.uniform(0.35, 2))
     settled = np.where(np.arange(frames) < OPENING_REST_FRAMES, 0.5, 1)[:, None]

@@ -7,10 +7,10 @@ import numpy as np
 from mien_models.arrays import Float32
 from mien_models.simulation import motion
 from mien_models.simulation.controls import CONTROLS, INDEX, vector
-from mien_models.simulation.expressions import while_speaking
 from mien_models.simulation.mesh import smoothstep
 from mien_models.simulation.person import Person
 from mien_models.simulation.script import Script, perform
+from mien_models.simulation.speech import utterance, while_speaking
 from mien_models.vocabulary import NEUTRAL, PHASES
 
 # The share of an onset that passes before a control starts: the cheeks and the parting lips trail a smile.
@@ -63,7 +63,7 @@ class Timeline:
         span = slice(*np.searchsorted(self.time_s, (start_s, end_s)))
         time_s = self.time_s[span]
         fade = smoothstep(time_s, start_s, start_s + 0.12) * smoothstep(time_s, end_s, end_s - 0.15)
-        sounds = motion.speech(self._rng, time_s, start_s, end_s)
+        sounds = utterance(self._rng, time_s, start_s, end_s)
         self.controls[span] = while_speaking(self.controls[span], sounds, fade)
         self.speaking[span] = True
 
