@@ -87,7 +87,7 @@ def test_push_sends_every_frame_and_skips_a_damaged_one(server, tmp_path):
     sorted((folder / "depth").iterdir())[3].write_bytes(b"damaged")
     result = CliRunner().invoke(app, ["push", f"door={folder}", server.url], env={"MIEN_TOKEN": "all"})
     assert result.exit_code == 3 and "'door': 5, skipped: 1" in result.stderr
-    for source, token, cause in (("demo", "all", "source of this server"), ("x=demo", "read", "token")):
+    for source, token, cause in (("demo", "all", "source of this server"), ("x=demo", "read", "grants only")):
         result = CliRunner().invoke(app, ["push", source, server.url], env={"MIEN_TOKEN": token})
         assert isinstance(result.exception, mien.InputError) and cause in str(result.exception)
 
@@ -108,7 +108,7 @@ def test_clients_and_push_outlast_a_restart(server, tmp_path):
                 next(mien.connect(server.url, "demo"))
             await asyncio.to_thread(server.start)
             assert (await until(other, "frame"))["run"] != old_run and other.reconnections == 1
-        after = next(frame for frame in frames(waiting) if frame["run"] != old_run)
+        after = next(frame for frame in frames(waiting) if waiting.reconnections)
         assert waiting.reconnections == 1 and waiting.lost_frames >= after["seq"]
 
     with subprocess.Popen(command) as pusher, mien.connect(server.url, "demo", token="read") as waiting:

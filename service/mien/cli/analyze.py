@@ -1,6 +1,8 @@
 """`mien analyze`: every frame, in order, unpaced."""
 
+import atexit
 import errno
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -52,6 +54,7 @@ def analyze(
     if episodes and (stills or aus_only or (output and output.suffix.lower() == ".csv")):
         raise InputError("--episodes needs JSON output, and can't go with --stills or --aus-only.")
     use_one_core()
+    atexit.register(gc.freeze)  # a last collection of Numba's objects would delay the exit by half a second
     analysis = Analysis(
         sources,
         model=model,

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import ExitStack
 
 import orjson
 from websockets.exceptions import ConnectionClosed, WebSocketException
@@ -27,6 +28,7 @@ class Producer:
         self._address, self._url = address, address.websocket_url(stream, "ingest")
         self._on_answer, self._on_outage = on_answer, on_outage
         self._socket: ClientConnection | None = None
+        self._connection = ExitStack()
         self._in_flight: deque[int] = deque()
         self._ever_answered = False
         self._retry_s = FIRST_RETRY_S
@@ -34,13 +36,7 @@ class Producer:
     def send(self, number: int, packet: bytes) -> bool:
         """Waits while the server is behind. If it is away, waits a little and returns False."""
         try:
-            self._socket = self._socket or connect(
-                self._url,
-                additional_headers=self._address.headers,
-                compression=None,
-                open_timeout=CONNECT_TIMEOUT_S,
-                close_timeout=1,
-            )
+            self._socket = self._socket or self._connect()
             try:
                 self._socket.send(packet)
             except ConnectionClosed:
@@ -58,9 +54,19 @@ class Producer:
         self._await_answers(0)
 
     def close(self) -> None:
-        if self._socket:
-            self._socket.close()
         self._socket = None
+        self._connection.close()
+
+    def _connect(self) -> ClientConnection:
+        return self._connection.enter_context(
+            connect(
+                self._url,
+                additional_headers=self._address.headers,
+                compression=None,
+                open_timeout=CONNECT_TIMEOUT_S,
+                close_timeout=1,
+            )
+        )
 
     def _await_answers(self, left_in_flight: int) -> None:
         try:

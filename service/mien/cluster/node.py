@@ -72,6 +72,8 @@ class Node:
         finally:
             self._outbox = None
             await tasks.cancel()
+            if tasks.failure.done():
+                tasks.failure.exception()  # the broken connection is reported once, by the broker
 
     async def _check_name(self, client: Client) -> None:
         with suppress(Refusal):

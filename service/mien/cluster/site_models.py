@@ -3,8 +3,8 @@
 import asyncio
 import dataclasses
 import logging
+import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
 from nats.aio.client import Client
 
@@ -13,14 +13,14 @@ from mien.cluster import wire
 from mien.cluster.model_bucket import ModelBucket, StoredModel, model_bucket, no_such_model
 from mien.models.catalogue import DEFAULT
 from mien.models.store import MAX_MODELS
-from mien.models.trial import try_model
+from mien.models.trial import TRIAL_WITHIN_S, try_model
 from mien.refusal import Refusal
 from mien_models.card import DEFAULT_MODEL_PATH, MODEL_VERSION, ModelSummary, read_summary
 from mien_models.storage import Format
 from mien_sensors.errors import InputError
 
-NODES_FOLLOW_WITHIN_S = 30.0
-_LOOK_EVERY_S = 0.05
+NODES_FOLLOW_WITHIN_S = TRIAL_WITHIN_S + 10
+_LOOK_EVERY_S = 0.1
 
 log = logging.getLogger(__name__)
 
@@ -71,10 +71,12 @@ class SiteModels:
                 activation = await bucket.activate(name)
                 await client.publish(wire.ROLL_CALL)
         log.info("Model activated for the site", extra={"model": name})
-        with suppress(TimeoutError):
-            async with asyncio.timeout(NODES_FOLLOW_WITHIN_S):
-                while any(node.activation != activation.id for node in self._nodes()):
-                    await asyncio.sleep(_LOOK_EVERY_S)
+        until_s = time.monotonic() + NODES_FOLLOW_WITHIN_S
+        while any(node.activation != activation.id for node in self._nodes()) and time.monotonic() < until_s:
+            await asyncio.sleep(_LOOK_EVERY_S)
+            async with model_bucket(self._client()) as bucket:
+                if await bucket.activation() != activation:
+                    raise Refusal(409, f"{name} was activated, and another activation has since replaced it.")
         for node in self._nodes():
             if cause := node.model_error if node.activation == activation.id else "it hasn't answered yet.":
                 raise Refusal(

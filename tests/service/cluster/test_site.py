@@ -3,6 +3,7 @@
 import json
 import time
 from contextlib import ExitStack
+from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
@@ -59,7 +60,8 @@ def assert_uninterrupted(events):
     while not frames or frames[-1]["captured_at"] < now:
         frames.append(receive(events))
         assert frames[-1]["type"] == "frame"
-    assert [frame["seq"] - frames[0]["seq"] for frame in frames] == list(range(len(frames)))
+    for before, after in pairwise(frames):
+        assert after["seq"] == (before["seq"] + 1 if after["run"] == before["run"] else 0)
 
 
 def test_a_gateway_gives_what_the_node_gives(site):
