@@ -133,6 +133,14 @@ def face_evidence(fit: HeadFit) -> float:
     return (fit.likeness - 0.6) / 0.1 + (fit.seen - 0.9) / 0.08 - (fit.residual_mm - 2.6) / 0.8 - flatness
 
 
+def _doubt(depth: DepthImage, fit: HeadFit) -> float:
+    """The evidence that a new head needs. Far away, sensors smooth bags and cushions into much the same shape."""
+    crowded = (1 - _clearance(depth, fit)) / 0.12
+    far = max(0.0, float(fit.position_mm[2]) - 1000) / 200
+    misshapen = max(0.0, math.hypot(*fit.shape) - 3.4) / 0.5
+    return crowded + far + misshapen
+
+
 def _clearance(depth: DepthImage, fit: HeadFit) -> float:
     """The share of the space round a head that is empty. Folds of clothing can pass for a face, but not this."""
     points_mm = _HALO_MM + fit.position_mm + _HALO_DEPTH_MM * fit.rotation[:, 2]
@@ -164,7 +172,7 @@ def _confirm(depth: DepthImage, fit: HeadFit, vouched_for: bool) -> _Found | Non
     shape = np.zeros(face_template().modes_mm.shape[2])
     fit = fit_head(patch, fit.rotation, fit.position_mm, shape, _FINE_POINTS, _FOLLOW_TOLERANCES_MM[1:])
     fit = fit_head(patch, fit.rotation, fit.position_mm, fit.shape, _FINE_POINTS, _FINE_TOLERANCES_MM)
-    needed = _KEEP_EVIDENCE if vouched_for else (1 - _clearance(depth, fit)) / 0.12
+    needed = _KEEP_EVIDENCE if vouched_for else _doubt(depth, fit)
     return (fit, patch) if _is_plausible(fit) and face_evidence(fit) > needed else None
 
 
