@@ -20,7 +20,8 @@ import orjson
 import psutil
 import typer
 
-from benchmarks.serving import cameras, cpu_s, describe_machine
+from benchmarks.machine import hardware
+from benchmarks.serving import cameras, cpu_s
 from mien.backend import StreamInfo
 from mien.cluster.broker import Broker
 from mien.cluster.node import Node
@@ -144,7 +145,7 @@ async def relay_cores(
 
 def main(known: int = SITE_CAMERAS, flowing: int = 50, analysed: int = 3, seconds: float = 15) -> None:
     """A gateway has `known` cameras, of which `flowing` send frames. A node has `analysed` streams."""
-    describe_machine()
+    print(hardware())
     with tempfile.TemporaryDirectory() as folder, NatsServer(Path(folder, "nats")) as broker:
         on_nats = ("--nats", broker.url, "--node", "bench")
         alone, _ = node_cores(False, (), analysed, seconds)

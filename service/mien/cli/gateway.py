@@ -64,8 +64,7 @@ def gateway(
 async def _run(broker: Broker, options: ServerOptions, listener: socket.socket) -> None:
     stop = shared.stop_signal()
     backend = Gateway(broker)
-    async with AsyncExitStack() as web, backend.running() as failure:
+    async with AsyncExitStack() as web, backend.running():
         await web.enter_async_context(serving(create_app(backend, options), listener, options))
         announce(listener, options)
-        for outcome in (await asyncio.wait([stop, failure], return_when=asyncio.FIRST_COMPLETED))[0]:
-            outcome.result()
+        await stop

@@ -151,14 +151,13 @@ async def _run(
 
         app = create_app(pipeline, options)
         await web.enter_async_context(serving(app, listener, options))
-        endings = [stop, failure]
         if nats:
             from mien.cluster.broker import Broker
             from mien.cluster.node import Node
 
-            endings.append(await web.enter_async_context(Node(pipeline, Broker.parse(nats), node).running()))
+            await web.enter_async_context(Node(pipeline, Broker.parse(nats), node).running())
         announce(listener, options)
-        for outcome in (await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED))[0]:
+        for outcome in (await asyncio.wait([stop, failure], return_when=asyncio.FIRST_COMPLETED))[0]:
             outcome.result()
 
 

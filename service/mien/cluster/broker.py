@@ -13,6 +13,7 @@ from urllib.parse import unquote
 import nats.errors
 from nats.aio.client import Client
 
+from mien.cluster.cancelling import insist_on_cancelling
 from mien_sensors.errors import InputError
 
 RETRY_S = 0.5
@@ -69,7 +70,7 @@ class Broker:
                 await _while_connected(client, session(client), complaint)
             except nats.errors.NoServersError:
                 pass  # each attempt has already been heard
-            except (OSError, nats.errors.Error, InputError) as error:
+            except Exception as error:  # whatever went wrong out there, this machine's cameras carry on
                 await complaint.hear(error)
             finally:
                 with suppress(OSError, nats.errors.Error):
@@ -110,7 +111,7 @@ async def _while_connected(
             task.result()
         raise client.last_error or nats.errors.ConnectionClosedError
     finally:
-        task.cancel()
+        insist_on_cancelling(task)
         await asyncio.gather(task, return_exceptions=True)
 
 

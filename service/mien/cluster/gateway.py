@@ -14,12 +14,12 @@ from nats.aio.subscription import Subscription
 from mien.backend import BaselineAction, Role, StreamInfo
 from mien.cluster import wire
 from mien.cluster.broker import Broker
+from mien.cluster.cancelling import NatsTasks
 from mien.cluster.remote_producer import RemoteProducer, remote_producer
 from mien.cluster.remote_stream import RemoteStream
 from mien.cluster.site_models import SiteModels
 from mien.fanout.hub import Hub
 from mien.refusal import Refusal
-from mien.tasks import Tasks
 
 FORGET_AFTER_S = 600.0  # a lost node's streams leave the list, unless someone still waits for them
 _SWEEP_EVERY_S = 0.5
@@ -42,11 +42,11 @@ class Gateway:
         self._sweep_now = asyncio.Event()
 
     @asynccontextmanager
-    async def running(self) -> AsyncIterator[asyncio.Future[None]]:
-        tasks = Tasks()
+    async def running(self) -> AsyncIterator[None]:
+        tasks = NatsTasks()
         tasks.start(self._broker.stay_connected("mien gateway", self._session))
         try:
-            yield tasks.failure
+            yield
         finally:
             await tasks.cancel()
             for stream in self._streams.values():

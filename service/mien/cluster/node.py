@@ -14,13 +14,13 @@ from nats.aio.msg import Msg
 
 from mien.cluster import wire
 from mien.cluster.broker import Broker
+from mien.cluster.cancelling import NatsTasks
 from mien.cluster.node_model import NodeModel
 from mien.cluster.node_requests import NodeRequests
 from mien.fanout.hub import StreamMessage
 from mien.messages import encode
 from mien.pipeline.pipeline import Pipeline
 from mien.refusal import Refusal
-from mien.tasks import Tasks
 from mien_sensors.errors import InputError
 
 MAX_WAITING = 4096  # messages; past this the broker is too slow, and the next `hello` mends the loss
@@ -42,12 +42,12 @@ class Node:
         pipeline.listeners.append(self._publish)
 
     @asynccontextmanager
-    async def running(self) -> AsyncIterator[asyncio.Future[None]]:
+    async def running(self) -> AsyncIterator[None]:
         """Leave this right after the pipeline has stopped, so that its last messages get out."""
-        tasks = Tasks()
+        tasks = NatsTasks()
         tasks.start(self._broker.stay_connected(f"mien node {self._name}", self._session))
         try:
-            yield tasks.failure
+            yield
         finally:
             self._leaving = True  # a heartbeat without its streams would close their subscribers
             if self._outbox:
@@ -57,7 +57,7 @@ class Node:
 
     async def _session(self, client: Client) -> None:
         await self._check_name(client)
-        tasks = Tasks()
+        tasks = NatsTasks()
         requests = NodeRequests(client, self._pipeline, tasks, self._site_name, self._pushed_through_gateways)
         await client.subscribe(wire.node_subject(self._name), cb=requests.receive)
         await client.subscribe(wire.ROLL_CALL, cb=self._answer_roll_call)
@@ -72,8 +72,6 @@ class Node:
         finally:
             self._outbox = None
             await tasks.cancel()
-            if tasks.failure.done():
-                tasks.failure.exception()  # the broken connection is reported once, by the broker
 
     async def _check_name(self, client: Client) -> None:
         with suppress(Refusal):

@@ -1,4 +1,6 @@
 import asyncio
+import signal
+import sys
 from types import SimpleNamespace
 
 import nats
@@ -11,6 +13,7 @@ from mien.naming import check_name
 from mien_sensors.errors import InputError
 from tests.nats_server import NatsServer
 from tests.server import WAIT_S
+from tests.service.made_up import status
 
 
 def node(url, aus_only=False):
@@ -81,3 +84,19 @@ def test_site_names_are_valid_and_never_collide():
     for name in ("a-", "a--b", "a.b", "a" * 41):
         with pytest.raises(InputError):
             wire.check_node_name(name)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGSTOP")
+def test_a_node_can_stop_while_a_frozen_broker_has_filled_its_buffers(tmp_path, caplog):
+    async def run(server):
+        publisher = node(server.url)
+        async with asyncio.timeout(WAIT_S), publisher.running():
+            await logged(caplog, "--jetstream")
+            server.process.send_signal(signal.SIGSTOP)
+            for _ in range(300):
+                publisher._publish(status(detail="x" * 100_000))
+            await asyncio.sleep(0.1)
+            assert not publisher._outbox.empty()
+
+    with NatsServer(tmp_path, jetstream=False) as server:
+        asyncio.run(run(server))
