@@ -1,5 +1,6 @@
 """Small recordings to serve."""
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -25,3 +26,9 @@ def save(folder, frames):
 def demo_frames(count):
     with parse_source("demo").open() as source:
         return list(islice(source, count))
+
+
+def smile(folder):
+    """The demo's smile as depth at 5 fps, which costs little to keep playing."""
+    with parse_source("demo@54:126").open() as source:
+        return save(folder, (replace(frame, color=None) for frame in islice(source, 0, None, 6)))

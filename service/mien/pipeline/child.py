@@ -64,7 +64,10 @@ class Child:
     async def __aexit__(self, *exc_info: object) -> None:
         self._process.kill()
         self._outbox.put(None)
-        await asyncio.to_thread(self._process.join, _EXIT_WAIT_S)
+        # A process that is stuck in a driver may take any time to die, and must still be reaped.
+        reaper = threading.Thread(target=self._process.join, daemon=True)
+        reaper.start()
+        await asyncio.to_thread(reaper.join, _EXIT_WAIT_S)
 
     def send(self, command: object) -> None:
         self._outbox.put(bytes(ForkingPickler.dumps(command)))

@@ -9,6 +9,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from tests.server import Server, receive, wait_for
+from tests.service.recordings import smile
 
 FULL, READ = "full/token+1=", "read-token"
 ALLOWED = "http://localhost:3000"
@@ -33,7 +34,8 @@ def proxied(tmp_path_factory):
         "MIEN_READ_TOKEN": READ,
         "MIEN_PUBLIC_URL": "https://example.org/mien/",
         "MIEN_ALLOW_ORIGIN": ALLOWED,
-        "MIEN_SOURCES": "'demo=demo@0:2'",
+        "MIEN_SOURCES": f"'demo={smile(tmp_path_factory.mktemp('face'))}'",
+        "MIEN_LOOP": "true",
         "MIEN_LOG_LEVEL": "debug",
         "MIEN_AUS_ONLY": "1",
     }

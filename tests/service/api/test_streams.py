@@ -16,7 +16,7 @@ from mien import ingest_format
 from mien.analysis import analyze
 from tests.sensors.samples import mangle
 from tests.server import Server, receive, wait_for
-from tests.service.recordings import demo_frames, wall
+from tests.service.recordings import demo_frames, save, wall
 
 
 @pytest.fixture(scope="module")
@@ -133,8 +133,9 @@ def test_the_server_process_loads_no_kernels_or_networks(server):
     assert "numpy" in libraries and "llvmlite" not in libraries and "litert" not in libraries
 
 
-def test_pushed_frames_give_the_numbers_of_an_offline_run(server):
-    frames = [dataclasses.replace(frame, color=None) for frame in demo_frames(20)]  # PNG is lossless
+def test_pushed_frames_give_the_numbers_of_an_offline_run(server, tmp_path):
+    # Depth is sent without loss, and so are these times.
+    frames = [dataclasses.replace(frame, color=None, time_s=frame.index / 32) for frame in demo_frames(20)]
     with server.connect("/v1/streams/pushed/ingest") as producer:
         wait_for(lambda: server.stream("pushed"))
         with server.events("pushed") as events:
@@ -145,9 +146,9 @@ def test_pushed_frames_give_the_numbers_of_an_offline_run(server):
             producer.close()
             assert receive(events, "status", lambda status: status["state"] == "ended")
             assert refusal(events) == (4410, "The producer has left.")
-    for one, other in zip(live, analyze("demo@0:20", use="depth"), strict=True):
-        assert one["time"] == pytest.approx(other["time"], abs=1e-5)
-        assert one["faces"][0]["expression"] == pytest.approx(other["faces"][0]["expression"], abs=1e-3)
+    offline = analyze(save(tmp_path / "take", frames))
+    assert [(one["time"], one["faces"]) for one in live] == [(one["time"], one["faces"]) for one in offline]
+    assert live[-1]["faces"]
     assert server.metric("mien_stage_seconds_count", stream="pushed") == 0
 
 

@@ -14,6 +14,7 @@ import safetensors.numpy
 
 from mien_models.card import DEFAULT_MODEL_PATH
 from tests.server import Server, receive, wait_for
+from tests.service.recordings import smile
 from tests.subscribers import Tally
 
 DEFAULT = DEFAULT_MODEL_PATH.read_bytes()
@@ -42,7 +43,8 @@ OTHER = altered(rename_last_class)
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     state_dir = tmp_path_factory.mktemp("state")
-    with Server("a=demo", "b=demo@0:1", "--use", "depth", "--workers", 2, state_dir=state_dir) as server:
+    face = smile(tmp_path_factory.mktemp("face"))
+    with Server(f"a={face}", f"b={face}@0:2", "--loop", "--workers", 2, state_dir=state_dir) as server:
         server.state_dir = state_dir
         assert server.http.put("/v1/models/other", content=OTHER).status_code == 201
         yield server
@@ -92,10 +94,10 @@ def test_an_oversized_upload_is_refused(server, headers):
     "name", ["..%2Fout", "%2E%2E", "..%5Cout", "a%00", "a%0A", "UPPER", "a.b", "nul", "a" * 65]
 )
 def test_a_name_cannot_leave_the_state_folder(server, name):
-    before = set(server.state_dir.parent.rglob("*"))
+    before = {*server.state_dir.rglob("*"), *server.state_dir.parent.iterdir()}
     assert server.http.put(f"/v1/models/{name}", content=DEFAULT).status_code in (404, 422)
     assert server.http.get(f"/v1/models/{name}/file").status_code == 404
-    assert set(server.state_dir.parent.rglob("*")) == before
+    assert {*server.state_dir.rglob("*"), *server.state_dir.parent.iterdir()} == before
 
 
 def test_nothing_is_replaced_silently_and_what_is_in_use_stays(server):
