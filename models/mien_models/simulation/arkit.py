@@ -51,9 +51,9 @@ class Performance:
 
 def read_performance(path: Path) -> Performance:
     lines = read_text(path, limit_bytes=1 << 28).lower().splitlines()
-    header, *rows = [row for row in csv.reader(lines) if any(row)] or [[]]
+    header, *rows = [row for row in csv.reader(lines) if "".join(row).strip()] or [[]]
     columns = {
-        name: [i for i, cell in enumerate(header) if cell.startswith(start)]
+        name: [i for i, cell in enumerate(header) if cell.strip().startswith(start)]
         for name, start in _COLUMNS.items()
     }
     remedy = "Use the CSV file as Live Link Face saves it"
@@ -64,6 +64,8 @@ def read_performance(path: Path) -> Performance:
         values = np.array([["0", *row[1:]] for row in rows], np.float32)
     except ValueError as error:
         raise InputError(f"{path} has a row that is not a timecode and numbers. {remedy}.") from error
+    if not (np.isfinite(values).all() and (np.diff(time_s) >= 0).all()):
+        raise InputError(f"{path} has a value that is not finite, or timecodes out of order. {remedy}.")
     controls = np.zeros((len(rows), len(CONTROLS)), np.float32)
     for name, indices in columns.items():
         curve = values[:, indices].mean(axis=1)
