@@ -95,7 +95,7 @@ def _take_look(
 
     mean = squares = change = 0.0
     for value in look.flat:
-        mean, squares = mean + value / look.size, squares + float(value) ** 2 / look.size
+        mean, squares = mean + float(value) / look.size, squares + float(value) ** 2 / look.size
     contrast = math.sqrt(max(squares - mean**2, 0.0)) + faintest
     for row in range(_LOOK_ROWS):
         for column in range(_LOOK_COLUMNS):

@@ -26,12 +26,17 @@ _MOVING_CORNERS = [(top, left) for top in range(8, 55, 10) for left in range(14,
 _FLAT_CONTRAST = 0.03
 # About 1 in 1,000 pairs of strangers, photographed alike, passes either limit.
 _RELIT_LIMIT, _TURNED_LIMIT = 0.033, 0.22
+# Only a head that was already turning gets leeway: a sudden turn looks too much like a cut.
+_TURNS_DEG, _LEEWAYS = (2, 6), (1, 1.5)
 
 
-def strangeness(one: ColorFace, other: ColorFace) -> float:
-    """Below 1 for the same face."""
+def strangeness(one: ColorFace, other: ColorFace, turning_deg: float = 0) -> float:
+    """Below 1 for the same face. `turning_deg` is how far the head had turned in the frame up to `one`."""
     relit = _mismatch_in_any_light(one.patch, other.patch) / _RELIT_LIMIT
-    return relit if relit < 1 else _mismatch_in_any_pose(one.patch, other.patch) / _TURNED_LIMIT
+    if relit < 1:
+        return relit
+    leeway = float(np.interp(turning_deg, _TURNS_DEG, _LEEWAYS))
+    return _mismatch_in_any_pose(one.patch, other.patch) / (_TURNED_LIMIT * leeway)
 
 
 def _mismatch_in_any_light(one: Patch, other: Patch) -> float:
@@ -42,7 +47,9 @@ def _mismatch_in_any_light(one: Patch, other: Patch) -> float:
 
 def _mismatch_in_any_pose(one: Patch, other: Patch) -> float:
     """Each block may move, but must keep its brightness."""
-    before, after = (np.asarray(cv2.GaussianBlur(patch.levels[1], (0, 0), 0.8)) for patch in (one, other))
+    before, after = (
+        np.asarray(cv2.GaussianBlur(patch.levels[1], (0, 0), 0.8), np.float32) for patch in (one, other)
+    )
     after += (1 - DARK_FLOOR) * math.log(max(other.mean_level, 1.0) / max(one.mean_level, 1.0))
     errors = []
     for top, left in _MOVING_CORNERS:

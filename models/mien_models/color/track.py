@@ -1,5 +1,6 @@
 """One face, followed from frame to frame."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +13,12 @@ from mien_models.color.mesh import Mesh
 from mien_models.color.patch import cut_patch
 from mien_models.color.quality import judge
 from mien_models.color.region import Region
+from mien_models.color.stillness import glimpse, is_still
 from mien_models.color.topology import MESH_POINTS, REFINED
 from mien_sensors.jit import kernel
 
+# Two frames at 30 a second.
+_LONGEST_HOLD_S = 0.085
 _REFINED = np.array(REFINED)
 _RIGHT_EYE = MESH_POINTS + len(REFINED) // 2
 
@@ -24,7 +28,15 @@ class Track:
     face: ColorFace
     region: Region  # where to look next
     eyes: tuple[Eye, Eye]
-    seen_s: float
+    glimpse: Float32  # of `region`, in the frame that was measured
+    measured_s: float
+    turn_deg: float  # since the measurement before
+
+    def still_holds(self, pixels: UInt8, time_s: float) -> bool:
+        """Whether this frame shows the face just as it was measured, a moment ago."""
+        return 0 <= time_s - self.measured_s < _LONGEST_HOLD_S and is_still(
+            self.glimpse, glimpse(pixels, self.region), self.face.patch.mean_level
+        )
 
 
 def measure(pixels: UInt8, mesh: Mesh, time_s: float, face_id: int, previous: Track | None = None) -> Track:
@@ -40,7 +52,9 @@ def measure(pixels: UInt8, mesh: Mesh, time_s: float, face_id: int, previous: Tr
     box, in_view = _box(mesh.points_px, pixels.shape[1], pixels.shape[0])
     quality, warnings = judge(mesh, points_px, alignment, patch, in_view)
     face = ColorFace(face_id, box, points_px, alignment, patch, quality, warnings)
-    return Track(face, mesh.next_region, (left, right), time_s)
+    facing = float(face.rotation[2] @ previous.face.rotation[2]) if previous else 1.0
+    turn_deg = math.degrees(math.acos(min(max(facing, -1.0), 1.0)))
+    return Track(face, mesh.next_region, (left, right), glimpse(pixels, mesh.next_region), time_s, turn_deg)
 
 
 def _box(points_px: Float32, width: int, height: int) -> tuple[tuple[int, int, int, int], float]:

@@ -49,7 +49,10 @@ class ColorTracker:
         return [measure(pixels, mesh, image.time_s, rank).face for rank, mesh in enumerate(meshes)]
 
     def step(self, image: ColorImage) -> list[ColorFace]:
-        """The faces of the next frame, largest first. A cut to another person ends the id."""
+        """The faces of the next frame, largest first. A cut to another person ends the id.
+
+        A face that hasn't moved is the very object that the last frame gave, for a few frames at most.
+        """
         followed = len(self._tracks)
         self._follow(image)
         lately_lost = len(self._tracks) < followed or self._is_hunting(image.time_s)
@@ -63,19 +66,21 @@ class ColorTracker:
     def _is_hunting(self, time_s: float) -> bool:
         """Whether a face was lost a moment ago, and no other has taken its place."""
         return any(
-            abs(time_s - lost.seen_s) <= _HUNT_S
+            abs(time_s - lost.measured_s) <= _HUNT_S
             and not overlaps(lost.region, (one.region for one in self._tracks))
             for lost in self._lost
         )
 
     def _follow(self, image: ColorImage) -> None:
-        recent = [track for track in self._lost if abs(image.time_s - track.seen_s) <= _REMEMBER_S]
+        recent = [track for track in self._lost if abs(image.time_s - track.measured_s) <= _REMEMBER_S]
         self._lost = recent[-_MOST_REMEMBERED:]
         fits = []
         for old in self._tracks:
-            if mesh := fit_mesh(image.pixels, old.region, _FOLLOW_TOLERANCE):
+            if old.still_holds(image.pixels, image.time_s):
+                fits.append((0.0, old, old))
+            elif mesh := fit_mesh(image.pixels, old.region, _FOLLOW_TOLERANCE):
                 new = measure(image.pixels, mesh, image.time_s, old.face.id, old)
-                fits.append((strangeness(old.face, new.face), old, new))
+                fits.append((strangeness(old.face, new.face, old.turn_deg), old, new))
             else:
                 self._lost.append(old)
         # Where one head passes before another, both tracks land on it, and its own is the less strange.

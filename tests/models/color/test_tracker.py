@@ -60,19 +60,26 @@ def test_pictures_without_a_face_give_none(shape):
 def test_a_still_and_its_video_give_the_same_numbers_and_hold_still():
     pixels = scene()
     arriving = [scene(at=(320 + 6 * step, 220)) for step in range(5, 0, -1)]
-    faces = [faces[0] for faces in follow(arriving + [pixels] * 6)]
+    faces = [faces[0] for faces in follow(arriving + [pixels] * 8)]
     assert np.abs(geometry(faces[-1]) - geometry(only_face(pixels))).mean() < 0.003  # 0.3 mm
-    np.testing.assert_array_equal(faces[-1].points_px, faces[-2].points_px)
+    np.testing.assert_array_equal(faces[-1].points_px, faces[-4].points_px)
 
 
-def test_a_steady_face_needs_few_detections_and_few_runs_of_the_iris_network(runs):
+def test_a_steady_face_needs_few_runs_of_the_networks(runs):
     takes = [noisy(scene(), seed=seed) for seed in range(3)]
     frames = follow(takes * 20)
     assert ids(frames) == [[0]] * 60
     assert runs[FAR.name] + runs[NEAR.name] <= 4
-    assert runs["face_landmark"] <= 66
+    assert runs["face_landmark"] <= 26
     assert runs["iris_landmark"] <= 12
     assert np.std([faces[0].points_px[:, :2] for faces in frames], axis=0).mean() < 0.3
+
+
+def test_a_move_of_one_pixel_is_measured_at_once_and_a_still_face_soon():
+    before, after = follow([scene(), scene(at=(321, 220))])
+    assert (after[0].points_px - before[0].points_px)[:, 0].mean() == pytest.approx(1, abs=0.3)
+    first, *_, fourth = follow([scene()] * 4)
+    assert fourth[0] is not first[0]
 
 
 def test_a_blink_is_seen_on_its_first_frame():
@@ -100,8 +107,9 @@ def test_a_sudden_smile_or_lamp_is_no_cut():
     assert ids(follow([scene(), scene(kind="smiling"), scene(), side_light, scene()])) == [[0]] * 5
 
 
-def test_a_head_that_turns_15_degrees_a_frame_is_no_cut():
-    paths = sorted(needs.data("truedepth-head-turn/color").iterdir())[34:80:9]
+def test_a_head_that_speeds_up_to_8_degrees_a_frame_is_no_cut():
+    every = sorted(needs.data("truedepth-head-turn/color").iterdir())
+    paths = every[28:34:3] + every[34:80:5]
     assert ids(follow(cv2.imread(str(path)) for path in paths)) == [[0]] * len(paths)
 
 
