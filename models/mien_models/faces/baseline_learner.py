@@ -19,13 +19,14 @@ from mien_models.faces.running_mean import RunningMean
 from mien_models.network import AU_INTENSITIES, EXPRESSION_LOGITS
 from mien_models.vocabulary import AUS, EXPRESSIONS, BaselineState
 
-_USABLE_S = 0.3
-_SETTLED_S = 1.5
-_MEMORY_S = 20.0
-_REFRESH_S = 0.25
-_CHALLENGE_S = 0.7
+# Just short of round times, which whole numbers of frames would hit or miss by a rounding error.
+_USABLE_S = 0.297
+_SETTLED_S = 1.497
+_REFRESH_S = 0.297
+_CHALLENGE_S = 0.697
 _CALMER_BY = 0.5  # in summed AU intensity
 _QUIET_INTENSITY = 0.9
+_MEMORY_S = 20.0
 _LONGEST_FRAME_S = 0.2
 _BLINK, _JAW, _STRETCH, _SMILE = (AUS.index(au) for au in ("AU45", "AU26", "AU27", "AU12"))
 _UNREST_WEIGHTS = np.array([{"AU12": 2.0, "AU25": 0.5}.get(au, 1.0) for au in AUS], np.float32)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mien_models.actions.evidence import Appearance, Evidence, RestingAppearance
-from mien_models.arrays import Float32, Float64
+from mien_models.arrays import Float32, Float64, Floats
 from mien_models.faces.baseline_learner import BaselineLearner
-from mien_models.faces.expression import Context
+from mien_models.faces.expression import Context, ExpressionReader
 from mien_models.faces.features import Neutral
 from mien_models.faces.readings import GABOR, GEOMETRY, SHAPE_2D, SHAPE_3D, VALUE_COUNTS, YAW, Reading
 from mien_models.model import LiveModel
@@ -18,12 +18,15 @@ _LONGEST_CONTEXT_GAP_S = 1.0
 
 
 @dataclass(frozen=True, slots=True)
-class Measured:
-    log_likelihoods: Float64  # of the expression HMM's states
-    weight: float  # what they count for
+class _Measured:
+    """All that depends on the reading and the baseline alone. A face that hasn't moved gives it again."""
+
+    reading: Reading
+    neutral: Neutral | None
+    reader: ExpressionReader
+    point: Floats
+    outputs: Float32
     actions: Evidence
-    population: Float32 | None  # the population network's outputs, where a baseline is being learned
-    personal: Float32 | None
 
 
 class Channel:
@@ -33,10 +36,11 @@ class Channel:
         self.set_model(model)
 
     def set_model(self, model: LiveModel) -> None:
-        self._model = model
         self._features, self._part = model.inputs[self._name]
+        self._boosted = GABOR.start + model.actions.gabor_indices.astype(np.intp)
         self._context = Context()
-        self._last: tuple[float, bool] | None = None
+        self._last: _Measured | None = None
+        self._last_s = 0.0
 
     def forget(self) -> None:
         self.pinned: Neutral | None = None
@@ -50,34 +54,38 @@ class Channel:
     def state(self) -> BaselineState:
         return "personal" if self.pinned else self._learner.state
 
-    def measure(self, reading: Reading, time_s: float) -> Measured:
-        neutral = self.neutral
-        population = personal = None
-        if not self.pinned:
-            measurer, features = self._part.population, self._features.population(reading.values)
-            embedding, population = measurer.network.run(features)
-            outputs = population
+    def measure(self, reading: Reading, time_s: float) -> tuple[Float64, float, Evidence]:
+        """The log-likelihoods of the HMM's states, what they count for, and the evidence about AUs."""
+        last, neutral = self._last, self.neutral
+        repeated = last and last.reading is reading and last.neutral is neutral
+        now = last if last and repeated else self._measure(reading, neutral)
+        # The two measurers' spaces are unrelated, so context doesn't carry from one to the other.
+        carries = last and last.reader is now.reader and 0 <= time_s - self._last_s <= _LONGEST_CONTEXT_GAP_S
+        expanded = self._context.step(now.point, time_s - self._last_s if carries else None)
+        self._last, self._last_s = now, time_s
+        return now.reader.log_likelihoods(expanded), now.reader.weight * reading.quality, now.actions
+
+    def as_a_stranger(self) -> Float32:
+        """The population network's outputs for the reading last measured."""
+        assert self._last
+        if self._last.neutral is None:
+            return self._last.outputs
+        return self._part.population.network.run(self._features.population(self._last.reading.values))[1]
+
+    def learn(self, elapsed_s: float, at_rest: bool, as_a_stranger: Float32) -> None:
+        assert self._last
+        personal = self._last.outputs if self._last.neutral else None
+        self._learner.step(self._last.reading, elapsed_s, at_rest, as_a_stranger, personal, self._compare)
+
+    def _measure(self, reading: Reading, neutral: Neutral | None) -> _Measured:
         if neutral:
             measurer, features = self._part.personal, self._features.personal(reading.values, neutral)
-            embedding, personal = measurer.network.run(features)
-            outputs = personal
-        # The two measurers' spaces are unrelated, so context doesn't carry from one to the other.
-        elapsed_s = time_s - self._last[0] if self._last and self._last[1] == bool(neutral) else None
-        if elapsed_s is not None and not 0 <= elapsed_s <= _LONGEST_CONTEXT_GAP_S:
-            elapsed_s = None
-        self._last = time_s, bool(neutral)
-        reader = measurer.expression
-        log_likelihoods = reader.log_likelihoods(
-            np.concatenate((embedding, features)), self._context, elapsed_s
-        )
+        else:
+            measurer, features = self._part.population, self._features.population(reading.values)
+        embedding, outputs = measurer.network.run(features)
+        point = measurer.expression.projection.transform(np.concatenate((embedding, features)))
         actions = self._action_evidence(reading, outputs, neutral)
-        return Measured(log_likelihoods, reader.weight * reading.quality, actions, population, personal)
-
-    def learn(self, reading: Reading, measured: Measured, elapsed_s: float, at_rest: bool) -> None:
-        if measured.population is not None:
-            self._learner.step(
-                reading, elapsed_s, at_rest, measured.population, measured.personal, self._compare
-            )
+        return _Measured(reading, neutral, measurer.expression, point, outputs, actions)
 
     def _compare(self, values: Float32, neutral: Neutral) -> Float32:
         return self._part.personal.network.run(self._features.personal(values, neutral))[1]
@@ -85,13 +93,14 @@ class Channel:
     def _action_evidence(self, reading: Reading, outputs: Float32, neutral: Neutral | None) -> Evidence:
         appearance = resting = None
         if self._name == "color":
-            values, used = reading.values, self._model.actions.gabor_indices
-            shape_2d = np.reshape(values[SHAPE_2D], (-1, 2))
-            appearance = Appearance(values[GEOMETRY], values[GABOR][used], shape_2d, float(values[YAW]))
+            now = reading.values
+            appearance = Appearance(
+                now[GEOMETRY], now[self._boosted], now[SHAPE_2D].reshape(-1, 2), float(now[YAW])
+            )
             if neutral:
-                values = neutral.values
+                rest = neutral.values
                 resting = RestingAppearance(
-                    values[GEOMETRY], values[GABOR][used], values[SHAPE_3D].reshape(-1, 3)
+                    rest[GEOMETRY], rest[self._boosted], rest[SHAPE_3D].reshape(-1, 3)
                 )
         return Evidence(
             reading.quality, bool(neutral), outputs[AU_LOGITS], outputs[AU_INTENSITIES], appearance, resting

@@ -8,6 +8,7 @@ import numpy as np
 from mien_models.arrays import Float64, Floats, require
 from mien_models.hmm.mixtures import Mixtures
 from mien_models.projection import Projection
+from mien_sensors.jit import kernel
 
 # Two running means: the quick one averages noise away, and its lead on the slow one tells onset from offset.
 _QUICK_S = 0.04
@@ -30,8 +31,8 @@ class ExpressionReader:
         require(self.emissions.dimensions == self.context.dimensions, "the emissions' shape doesn't fit")
         require(0 < self.weight <= 10, "the weight of the evidence lies between 0 and 10")
 
-    def log_likelihoods(self, description: Floats, context: "Context", elapsed_s: float | None) -> Float64:
-        expanded = context.step(self.projection.transform(description), elapsed_s)
+    def log_likelihoods(self, expanded: Floats) -> Float64:
+        """Of projected frames with their context."""
         return self.emissions.log_likelihoods(self.context.transform(expanded))
 
 
@@ -39,21 +40,26 @@ class Context:
     """Context expansion that looks only backward, over fixed times rather than fixed numbers of frames."""
 
     def __init__(self) -> None:
-        self._last: tuple[Floats, Floats, Floats] | None = None
+        self._memory: Float64 | None = None  # the last point, the quick mean and the slow one
 
-    def step(self, point: Floats, elapsed_s: float | None) -> Floats:
-        """None starts afresh."""
-        quick = slow = point
-        if self._last is not None and elapsed_s is not None:
-            previous, quick, slow = self._last
-            quick = _follow(quick, previous, point, elapsed_s / _QUICK_S)
-            slow = _follow(slow, previous, point, elapsed_s / _SLOW_S)
-        self._last = point, quick, slow
-        return np.concatenate((quick, quick - slow))
+    def step(self, point: Floats, elapsed_s: float | None) -> Float64:
+        """The quick mean, then its lead on the slow one. None starts afresh."""
+        if self._memory is None or elapsed_s is None:
+            self._memory, elapsed_s = np.tile(point.astype(np.float64), (3, 1)), 0.0
+        return _follow(self._memory, point.astype(np.float64), float(elapsed_s))
 
 
-def _follow(mean: Floats, previous: Floats, point: Floats, time_constants: float) -> Floats:
+@kernel
+def _follow(memory: Float64, point: Float64, elapsed_s: float) -> Float64:
     """Exact for a signal that moves evenly between frames, so the lag is the same at any frame rate."""
-    kept = math.exp(-time_constants)
-    ramp = -math.expm1(-time_constants) / time_constants if time_constants > 0 else 1.0
-    return kept * mean + (ramp - kept) * previous + (1 - ramp) * point
+    for row, time_constant_s in ((1, _QUICK_S), (2, _SLOW_S)):
+        spans = elapsed_s / time_constant_s
+        kept = math.exp(-spans)
+        ramp = -math.expm1(-spans) / spans if spans > 0 else 1.0
+        for at in range(len(point)):
+            memory[row, at] = kept * memory[row, at] + (ramp - kept) * memory[0, at] + (1 - ramp) * point[at]
+    expanded = np.empty(2 * len(point))
+    for at in range(len(point)):
+        memory[0, at] = point[at]
+        expanded[at], expanded[len(point) + at] = memory[1, at], memory[1, at] - memory[2, at]
+    return expanded

@@ -5,7 +5,7 @@ import numpy as np
 from mien_models.actions.filter import ActionFilter
 from mien_models.faces.baseline import Baseline
 from mien_models.faces.baseline_learner import looks_at_rest
-from mien_models.faces.channel import Channel, Measured
+from mien_models.faces.channel import Channel
 from mien_models.faces.features import Neutral
 from mien_models.faces.observer import Observation
 from mien_models.hmm.forward_filter import ForwardFilter
@@ -14,11 +14,14 @@ from mien_models.results import Face
 from mien_models.vocabulary import PHASES, BaselineState, Input, Phase
 
 _STATES: tuple[BaselineState, ...] = ("population", "learning", "personal")
+# A settled baseline changes slowly, and needn't see every frame. No common frame rate falls on this period.
+_SETTLED_LEARNING_PERIOD_S = 0.155
 
 
 class FaceFilter:
     def __init__(self, model: Model) -> None:
         self.channels = {name: Channel(name, model.for_streams()) for name in model.for_streams().inputs}
+        self._unlearned_s = 0.0
         self.set_model(model)
 
     def set_model(self, model: Model) -> None:
@@ -44,16 +47,13 @@ class FaceFilter:
         elapsed_s = None if self._time_s is None or time_s < self._time_s else time_s - self._time_s
         self._time_s = time_s
         state = max((self.channels[name].state for name in seen.readings), key=_STATES.index)
-        measured = {
-            name: self.channels[name].measure(reading, time_s) for name, reading in seen.readings.items()
-        }
-        self._expression.step(
-            elapsed_s,
-            [(one.log_likelihoods, one.weight * self._share(name, seen)) for name, one in measured.items()],
-        )
-        actions = self._actions.step(elapsed_s, {name: one.actions for name, one in measured.items()})
-        if elapsed_s:
-            self._learn(seen, measured, elapsed_s)
+        likelihoods, evidence = [], {}
+        for name, reading in seen.readings.items():
+            log_likelihoods, weight, evidence[name] = self.channels[name].measure(reading, time_s)
+            likelihoods.append((log_likelihoods, weight * self._share(name, seen)))
+        self._expression.step(elapsed_s, likelihoods)
+        actions = self._actions.step(elapsed_s, evidence)
+        self._learn(seen, elapsed_s or 0.0)
         return Face(
             id=seen.id,
             box=seen.box,
@@ -74,16 +74,19 @@ class FaceFilter:
         other = sum(reading.quality for key, reading in seen.readings.items() if key != name)
         return 1 + other * (self._fused_weights[name] - 1)
 
-    def _learn(self, seen: Observation, measured: dict[Input, Measured], elapsed_s: float) -> None:
-        opinions = {name: one.population for name, one in measured.items() if one.population is not None}
-        if not opinions:
+    def _learn(self, seen: Observation, elapsed_s: float) -> None:
+        self._unlearned_s += elapsed_s
+        learning = {name: self.channels[name] for name in seen.readings if not self.channels[name].pinned}
+        settled = all(channel.state == "personal" for channel in learning.values())
+        if self._unlearned_s <= (_SETTLED_LEARNING_PERIOD_S if settled else 0.0):
             return
-        weights = np.array(
-            [seen.readings[name].quality * self._fused_weights[name] + 1e-6 for name in opinions]
-        )
-        at_rest = looks_at_rest((weights / weights.sum()) @ np.array(list(opinions.values())))
-        for name, one in measured.items():
-            self.channels[name].learn(seen.readings[name], one, elapsed_s, at_rest)
+        opinions = {name: channel.as_a_stranger() for name, channel in learning.items()}
+        if opinions:
+            weights = [seen.readings[name].quality * self._fused_weights[name] + 1e-6 for name in opinions]
+            at_rest = looks_at_rest(np.divide(weights, sum(weights)) @ np.array(list(opinions.values())))
+            for name, channel in learning.items():
+                channel.learn(self._unlearned_s, at_rest, opinions[name])
+        self._unlearned_s = 0.0
 
     def _phase(self) -> Phase:
         """Neutral exactly when the top class is."""

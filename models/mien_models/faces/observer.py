@@ -53,6 +53,7 @@ class Observer:
         self._color = ColorTracker(max_faces)
         self._identities = Identities()
         self._shown: dict[int, _Pair] = {}
+        self._color_readings: dict[int, tuple[ColorFace, Int32, Reading]] = {}
         self._view: tuple[Intrinsics, Float64 | None] | None = None
 
     def step(self, frame: Frame, gabor_indices: Int32 = WHOLE_BANK) -> list[Observation]:
@@ -66,8 +67,10 @@ class Observer:
             self._identities = Identities()
         ids = self._identities.assign([pair.tracks for _, pair in boxed], frame.time_s)
         self._shown = {face_id: pair for face_id, (_, pair) in zip(ids, boxed, strict=True)}
+        tracked = {pair.face.id for _, pair in boxed if pair.face}
+        self._color_readings = {key: last for key, last in self._color_readings.items() if key in tracked}
         return [
-            Observation(face_id, box, _pose(pair, frame), *_readings(pair, gabor_indices))
+            Observation(face_id, box, _pose(pair, frame), *self._readings(pair, gabor_indices))
             for face_id, (box, pair) in zip(ids, boxed, strict=True)
         ]
 
@@ -78,6 +81,20 @@ class Observer:
             return pair.face.landmarks_px[:, :2]
         assert pair.head
         return self._project(pair.head.fit.points_mm(_SHOWN_POINTS)).astype(np.float32)
+
+    def _readings(self, pair: _Pair, gabor_indices: Int32) -> tuple[dict[Input, Reading], tuple[str, ...]]:
+        readings: dict[Input, Reading] = {}
+        if pair.head:
+            readings["depth"] = read_depth(pair.head)
+        if pair.face:
+            # The tracker hands back the same face for as long as it hasn't moved.
+            last = self._color_readings.get(pair.face.id)
+            if not (last and last[0] is pair.face and last[1] is gabor_indices):
+                last = pair.face, gabor_indices, read_color(pair.face, gabor_indices)
+            self._color_readings[pair.face.id], readings["color"] = last, last[2]
+        best = max(readings.values(), key=lambda reading: reading.quality)
+        useful = {name: one for name, one in readings.items() if one is best or one.quality >= _LEAST_QUALITY}
+        return useful, best.warnings
 
     def _find(self, frame: Frame) -> list[_Pair]:
         depth, color = (
@@ -150,14 +167,3 @@ def _pose(pair: _Pair, frame: Frame) -> Pose:
         return Pose.of(pair.face.rotation)
     nose_mm = pair.head.fit.points_mm(1)[0]
     return Pose.of(line_of_sight(nose_mm).T @ pair.head.fit.rotation, to_picture_camera(nose_mm, frame))
-
-
-def _readings(pair: _Pair, gabor_indices: Int32) -> tuple[dict[Input, Reading], tuple[str, ...]]:
-    readings: dict[Input, Reading] = {}
-    if pair.head:
-        readings["depth"] = read_depth(pair.head)
-    if pair.face:
-        readings["color"] = read_color(pair.face, gabor_indices)
-    best = max(readings.values(), key=lambda reading: reading.quality)
-    useful = {name: one for name, one in readings.items() if one is best or one.quality >= _LEAST_QUALITY}
-    return useful, best.warnings

@@ -38,7 +38,9 @@ class _Pin:
     area_px: int = 0  # of the holder, when last seen
 
     def yields_to(self, rival_area_px: int, areas_px: dict[int, int]) -> bool:
-        return self.holder is None or rival_area_px > _CLEARLY_LARGER * areas_px.get(self.holder, self.area_px)
+        return self.holder is None or rival_area_px > _CLEARLY_LARGER * areas_px.get(
+            self.holder, self.area_px
+        )
 
 
 class Pins:

@@ -1,6 +1,7 @@
 """From trained networks to a whole model, on people whom the networks never saw."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
@@ -9,7 +10,7 @@ from mien_models.actions.model import ActionModel
 from mien_models.dbn.cases import TimedLabels
 from mien_models.faces.baseline import Baseline
 from mien_models.faces.features import ColorFeatures, DepthFeatures
-from mien_models.hmm.loop import APEX, ONSET, Loop, state_of
+from mien_models.hmm.loop import APEX, ONSET, Loop, class_of_states, state_of
 from mien_models.model import InputModel, LiveModel, Measurer
 from mien_models.training.action_frames import CodedTake, Networks, action_frames
 from mien_models.training.actions import fit_action_model
@@ -29,8 +30,9 @@ from mien_models.vocabulary import EXPRESSIONS, PHASES, PRESENT_INTENSITY, Input
 
 _RESTING_STRENGTH = 0.15
 _PEAK_STRENGTH = 0.85
-# Of a picture about which nothing else is known.
-_NEUTRAL_PRIOR = 0.3
+# How common each class is in a picture about which nothing else is known. This is a judgement, not a count.
+_PRIORS = {"neutral": 0.33, "happiness": 0.27, "surprise": 0.12}
+_OTHER_PRIOR = 0.07
 
 
 def lesson_of(filmed: Filmed, stills: bool) -> Lesson:
@@ -56,9 +58,7 @@ def fit_expressions(
     """The loop, each input's measurers, and the weights with which the inputs are fused."""
     stills = [lesson_of(filmed, stills=True) for filmed in shuffles]
     lessons = [lesson_of(filmed, stills=False) for filmed in takes] + stills
-    typical = Loop.typical(len(EXPRESSIONS))
-    start = np.append(_NEUTRAL_PRIOR, (1 - _NEUTRAL_PRIOR) * typical.start[1:] / typical.start[1:].sum())
-    loop = Loop(start, typical.rates_per_s, typical.evidence_interval_s)
+    loop = _everyday_loop()
     parts, learned = {}, []
     for name, (features, *both) in networks.items():
         measurers = []
@@ -72,7 +72,7 @@ def fit_expressions(
     moving = np.arange(loop.states) % 3 != APEX
     moving[0] = False
     rates = np.where(moving[:, None], np.mean(learned, axis=0), loop.rates_per_s)
-    loop = Loop(start, rates, loop.evidence_interval_s)
+    loop = Loop(loop.start, rates, loop.evidence_interval_s)
     return loop, parts, _fused_weights(stills, networks, parts, loop)
 
 
@@ -98,6 +98,13 @@ def assemble(
     return LiveModel(
         loop, DepthFeatures(), color_features, parts["depth"], parts["color"], fused_weights, actions
     )
+
+
+def _everyday_loop() -> Loop:
+    typical = Loop.typical(len(EXPRESSIONS))
+    priors = np.array([_PRIORS.get(name, _OTHER_PRIOR) for name in EXPRESSIONS])
+    start = typical.start * priors[class_of_states(len(EXPRESSIONS))]
+    return replace(typical, start=start / start.sum())
 
 
 def _neutral(filmed: Filmed) -> Baseline:

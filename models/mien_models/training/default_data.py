@@ -1,6 +1,6 @@
 """The simulated and photographed people that the default model learns from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from mien_models.simulation.script import Script
 from mien_models.threads import use_one_core
 from mien_models.training.takes import Take, observe
 from mien_models.vocabulary import EXPRESSIONS, NEUTRAL, Use
+from mien_sensors.frame import Frame
 
 _SHUFFLE_FRAMES = 36
 _TAKE_FPS = 15
@@ -38,7 +39,7 @@ def film_shuffle(data: Path, seed: int, use: Use) -> Filmed:
     use_one_core()
     person = make_person(load_assets(data), seed)
     script = scripts.shuffle(person, seed, frames=_SHUFFLE_FRAMES)
-    take = observe(render(person, script, draw_conditions(seed, use)))
+    take = observe(map(_slowed, render(person, script, draw_conditions(seed, use))))
     return _filmed(take, person.name, script, scripts.OPENING_REST_FRAMES)
 
 
@@ -51,6 +52,11 @@ def film_expression(data: Path, seed: int, use: Use) -> Filmed:
     script = scripts.take(person, name, seed, fps=_TAKE_FPS, rest_s=0.5, hold_s=0.8, speaking=speaking)
     take = observe(render(person, script, draw_conditions(seed, use)))
     return _filmed(take, person.name, script, rest_rows=6)
+
+
+def _slowed(frame: Frame) -> Frame:
+    """Between close frames the colour tracker reuses its work on the eyes, which here have always changed."""
+    return replace(frame, color=frame.color and replace(frame.color, time_s=4 * frame.time_s))
 
 
 def _filmed(take: Take, subject: str, script: Script, rest_rows: int) -> Filmed:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from mien_models.arrays import Float32, Floats
 from mien_models.depth.range_image import LIVE_GRID
 from mien_models.faces.features import ColorFeatures, DepthFeatures
-from mien_models.faces.readings import GABOR
+from mien_models.faces.readings import GABOR, GEOMETRY
 from mien_models.network import AU_INTENSITIES, AU_LOGITS, EXPRESSION_LOGITS, OUTPUTS, Network
 from mien_models.training.default_data import Filmed
 from mien_models.training.measuring import feature_rows
@@ -17,6 +18,7 @@ from mien_models.training.takes import Take
 from mien_models.vocabulary import EXPRESSIONS, PRESENT_INTENSITY, Input
 
 _RESPONSES_PER_OUTPUT = 48
+_DEPTH_COPIES = 4
 # Below the first strength a face still counts as neutral, and above the second as its class.
 _CLASS_FROM_STRENGTH = (0.15, 0.55)
 
@@ -59,7 +61,7 @@ def training_table(
     tables, targets = [], []
     for filmed in people:
         wanted = targets_of(filmed)
-        for take in (filmed.take, _mirrored(filmed.take)) if name == "depth" else (filmed.take,):
+        for take in _reshaped(filmed.take, random) if name == "depth" else [filmed.take]:
             # A baseline may be a single noisy still or the mean of many frames.
             resting = random.permutation(filmed.rest_rows)[
                 : random.choice((1, 2, max(filmed.rest_rows - 1, 1)))
@@ -74,12 +76,38 @@ def training_table(
 def fit_measuring_network(
     people: Sequence[Filmed], name: Input, features: DepthFeatures | ColorFeatures, personal: bool, seed: int
 ) -> Network:
-    schedule = Schedule(epochs=10 if name == "depth" else 16)
+    schedule = Schedule(epochs=5)
+    if isinstance(features, ColorFeatures):
+        # Landmarks come from networks that know real faces. Texture is only as true as the renderer.
+        schedule = Schedule(
+            epochs=20, doubtful=range(GEOMETRY.stop, GEOMETRY.stop + len(features.gabor_indices))
+        )
     return fit_network(*training_table(people, name, features, personal, seed), schedule, seed)
 
 
-def _mirrored(take: Take) -> Take:
+def _reshaped(take: Take, random: np.random.Generator) -> list[Take]:
+    """Other people for the price of none: the range images mirrored, smoothly warped and flattened."""
     if "depth" not in take.values:
-        return take
-    images = take.values["depth"].reshape(len(take), LIVE_GRID.rows, LIVE_GRID.columns)
-    return replace(take, values={"depth": images[:, :, ::-1].reshape(len(take), -1)})
+        return []
+    size = LIVE_GRID.columns, LIVE_GRID.rows
+    images = take.values["depth"].astype(np.float32).reshape(len(take), LIVE_GRID.rows, LIVE_GRID.columns)
+    x_mm, y_mm = LIVE_GRID.coordinates_mm()
+    copies = []
+    for copy in range(_DEPTH_COPIES):
+        across, down, relief = (
+            cv2.resize(random.normal(size=(4, 3)), size, interpolation=cv2.INTER_CUBIC) for _ in "xyz"
+        )
+        from_x_mm = (-1) ** copy * x_mm * random.lognormal(0, 0.04) + 1.0 * across
+        from_y_mm = y_mm * random.lognormal(0, 0.05) + 1.5 * down
+        columns = ((from_x_mm - LIVE_GRID.left_mm) / LIVE_GRID.pitch_mm).astype(np.float32)
+        rows = ((from_y_mm - LIVE_GRID.top_mm) / LIVE_GRID.pitch_mm).astype(np.float32)
+        # The nearest cell, so that holes don't grow.
+        warped = np.array(
+            [
+                cv2.remap(image, columns, rows, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+                for image in images
+            ]
+        )
+        heights_mm = warped * random.lognormal(-0.04, 0.08) + 1.5 * relief
+        copies.append(replace(take, values={"depth": heights_mm.reshape(len(take), -1).astype(np.float16)}))
+    return copies

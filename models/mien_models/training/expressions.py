@@ -111,7 +111,7 @@ def adapt_reader(reader: ExpressionReader, loop: Loop, courses: Sequence[Course]
 def still_evidence(reader: ExpressionReader, descriptions: Float32) -> Float64:
     """The log-likelihoods of frames taken as unrelated pictures."""
     points = reader.projection.transform(descriptions)
-    return reader.emissions.log_likelihoods(reader.context.transform(np.hstack((points, 0 * points))))
+    return reader.log_likelihoods(np.hstack((points, 0 * points)))
 
 
 def class_surprise(evidence: Float64, states: Int64, loop: Loop) -> float:

@@ -25,6 +25,10 @@ class Schedule:
     # Real faces differ from the training set in ways that it can't show, so no one feature may be trusted.
     input_noise: float = 0.3
     dropout: float = 0.1
+    # Features that carry over less well still: they get more noise, and are sometimes withheld altogether.
+    doubtful: range = range(0)
+    doubtful_noise: float = 0.8
+    withheld: float = 0.25
 
 
 def fit_network(features: Floats, targets: Float32, schedule: Schedule, seed: int) -> Network:
@@ -42,7 +46,11 @@ def fit_network(features: Floats, targets: Float32, schedule: Schedule, seed: in
         parameters.append(np.zeros(outputs, np.float32))
     moments = [np.zeros((2, parameter.size), np.float32) for parameter in parameters]
     # Drawing fresh noise would cost more than the network does.
-    noise = schedule.input_noise * random.standard_normal((8 * _BATCH, widths[0]), np.float32) - mean / spread
+    doubtful = np.isin(np.arange(widths[0]), schedule.doubtful)
+    noise = random.standard_normal((8 * _BATCH, widths[0]), np.float32)
+    noise *= np.where(doubtful, schedule.doubtful_noise, schedule.input_noise).astype(np.float32)
+    gain = ~(doubtful & (random.random((8 * _BATCH, 1)) < schedule.withheld)) / spread
+    noise -= mean * gain
     kept = (random.random((8 * _BATCH, max(schedule.hidden))) > schedule.dropout) / np.float32(
         1 - schedule.dropout
     )
@@ -54,7 +62,7 @@ def fit_network(features: Floats, targets: Float32, schedule: Schedule, seed: in
             order = random.permutation(len(features))
         rows = order[step % batches * _BATCH :][:_BATCH]
         window = slice(first := random.integers(7 * _BATCH), first + len(rows))
-        batch = features[rows].astype(np.float32) / spread + noise[window]
+        batch = features[rows].astype(np.float32) * gain[window] + noise[window]
         rate = schedule.learning_rate * min((step + 1) / (0.05 * steps), 1.02 - step / steps)
         for parameter, gradient, moment in zip(
             parameters, gradients(parameters, batch, targets[rows], kept[window]), moments, strict=True

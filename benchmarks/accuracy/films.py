@@ -1,0 +1,46 @@
+"""Takes of simulated people that the default model never saw."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from mien_models.simulation import scripts
+from mien_models.simulation.assets import load_assets
+from mien_models.simulation.conditions import setting
+from mien_models.simulation.person import make_person
+from mien_models.simulation.render import render
+from mien_models.simulation.script import Script
+from mien_models.threads import use_one_core
+from mien_models.training.takes import Take, observe
+from mien_models.vocabulary import Use
+
+DATA = Path(os.environ.get("MIEN_DATA", "../shared/data"))
+GOOD_LIGHT, DARK = "D435 at 0.6 m", "D435 in the dark"
+
+
+@dataclass(frozen=True)
+class Shot:
+    seed: int  # each is another person
+    expression: str | None  # None for a face that only blinks and glances
+    conditions: str = GOOD_LIGHT
+    use: Use = "both"
+    fps: float = 15
+    hold_s: float = 1.0
+
+
+Film = tuple[Script, list[Take]]
+
+
+def film(shot: Shot) -> Film:
+    """At 60 fps there are three takes, tracked apart: every frame, every second one and every fourth."""
+    use_one_core()
+    person = make_person(load_assets(DATA), shot.seed, "test")
+    if shot.expression:
+        script = scripts.take(person, shot.expression, shot.seed, fps=shot.fps, hold_s=shot.hold_s)
+    else:
+        script = scripts.rest(person, shot.seed, fps=shot.fps, duration_s=shot.hold_s, turn_deg=3)
+    frames = render(person, script, setting(shot.conditions, shot.seed, shot.use, "tight"))
+    if shot.fps < 60:
+        return script, [observe(frames)]
+    every = list(frames)
+    return script, [observe(every[::step]) for step in (1, 2, 4)]

@@ -1,0 +1,117 @@
+"""python -m benchmarks.accuracy.simulated: expression figures on simulated people that the model never saw.
+
+Nothing is given as a baseline: the analysis learns one from the rest that opens each take, as it does live.
+"""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from joblib import Memory, Parallel, delayed
+
+from benchmarks.accuracy.films import DARK, GOOD_LIGHT, Shot, film
+from benchmarks.accuracy.rows import Row, as_markdown, calibration_error, share, top_class
+from benchmarks.accuracy.runs import USES
+from mien_models.model import Model, load_model
+from mien_models.results import Face
+from mien_models.simulation.script import Script
+from mien_models.threads import use_one_core
+from mien_models.training.takes import Take, replay
+from mien_models.vocabulary import EXPRESSIONS, NEUTRAL, Use
+
+
+def each_class(first_seed: int, people: int, **settings: object) -> list[Shot]:
+    seeds = range(first_seed, first_seed + people)
+    return [Shot(seed, EXPRESSIONS[seed % len(EXPRESSIONS)], **settings) for seed in seeds]
+
+
+def at_apex(shot: Shot, script: Script) -> list[int]:
+    """A neutral take has no apex, so it gives its second second."""
+    if shot.expression == NEUTRAL:
+        return np.flatnonzero((script.time_s >= 1.5) & (script.time_s < 1.5 + shot.hold_s)).tolist()
+    return [row for row, phase in enumerate(script.phases) if phase == "apex"]
+
+
+class Bench:
+    def __init__(self, model: Model, cache: Path | None) -> None:
+        self._model = model
+        self._film = Memory(cache, verbose=0).cache(film)
+
+    def films(self, shots: Sequence[Shot]) -> list[tuple[Shot, Script, list[Take]]]:
+        filmed = Parallel(n_jobs=-1)(delayed(self._film)(shot) for shot in shots)
+        return [(shot, *one) for shot, one in zip(shots, filmed, strict=True)]
+
+    def faces(self, take: Take, use: Use) -> list[Face | None]:
+        return list(replay(take.using(use), self._model))
+
+    def accuracy(self, conditions: str, people: int) -> Iterator[Row]:
+        films, accuracies = self.films(each_class(0, people, conditions=conditions)), {}
+        for use in USES:
+            apex, everything, truth = [], [], []
+            for shot, script, (take,) in films:
+                faces = self.faces(take, use)
+                apex += [top_class(faces[row]) == shot.expression for row in at_apex(shot, script)]
+                settled = [row for row, phase in enumerate(script.phases) if phase in ("neutral", "apex")]
+                everything += [faces[row] for row in settled]
+                truth += [script.labels[row] for row in settled]
+            target = max(accuracies.values()) if use == "both" else 0.85 if use == "depth" else None
+            row = share(f"{conditions}: apex frames of {people} people", use, "learned", apex, target)
+            accuracies[use] = row.value
+            yield row
+            error = calibration_error(everything, truth)
+            measure = f"{conditions}: calibration error, at rest and apex"
+            yield Row(measure, use, "learned", error, f"{error:.3f}", "≤ 0.05", error <= 0.05)
+
+    def delay(self) -> Iterator[Row]:
+        delays_ms = []
+        for shot, script, (take,) in self.films(
+            [Shot(1000 + at, "happiness", use="depth", fps=30) for at in range(20)]
+        ):
+            apex_s = script.time_s[at_apex(shot, script)[0]]
+            reported = [top_class(face) == "happiness" for face in self.faces(take, "depth")]
+            delays_ms.append(1000 * (min(script.time_s[reported], default=np.inf) - apex_s))
+        note = f"median {np.median(delays_ms):+.0f} ms, latest {max(delays_ms):+.0f} ms"
+        prompt = [delay_ms <= 300 for delay_ms in delays_ms]
+        yield share("Smiles reported within 300 ms of their apex", "depth", "learned", prompt, 1.0, note=note)
+
+    def holding(self) -> Iterator[Row]:
+        films = self.films([Shot(2000 + at, "happiness", fps=10, hold_s=60) for at in range(3)])
+        for use in USES:
+            held = []
+            for shot, script, (take,) in films:
+                faces = self.faces(take, use)
+                held += [top_class(faces[row]) == "happiness" for row in at_apex(shot, script)[3:]]
+            yield share("Frames of three smiles held for 60 s", use, "learned", held, 0.99)
+
+    def rates(self) -> Iterator[Row]:
+        agree = []
+        for _, _, takes in self.films(each_class(3000, 14, use="depth", fps=60)):
+            tops = [[top_class(face) for face in self.faces(take, "depth")] for take in takes]
+            agree += [len(set(three)) == 1 for three in zip(tops[0][::4], tops[1][::2], tops[2], strict=True)]
+        yield share("The top class agrees at 15, 30 and 60 fps", "depth", "learned", agree, 0.95)
+
+    def stillness(self) -> Iterator[Row]:
+        films = self.films([Shot(4000 + at, None, fps=10, hold_s=60) for at in range(3)])
+        for use in USES:
+            tops = [[top_class(face) for face in self.faces(take, use)] for _, _, (take,) in films]
+            most = max(sum(before != after for before, after in pairwise(top)) for top in tops)
+            measure = "Top class changes in a minute, worst of three still faces"
+            yield Row(measure, use, "learned", most, str(most), "≤ 1", most <= 1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy.simulated", description=__doc__)
+    parser.add_argument("--model", type=Path, help="default: the built-in model")
+    parser.add_argument("--cache", type=Path, help="keeps the films; empty it when the simulator changes")
+    options = parser.parse_args()
+    use_one_core()
+    bench = Bench(load_model(options.model), options.cache)
+    rows = [*bench.accuracy(GOOD_LIGHT, 140), *bench.accuracy(DARK, 70)]
+    rows += [*bench.delay(), *bench.holding(), *bench.rates(), *bench.stillness()]
+    print(f"## Simulated people\n\n{as_markdown(rows)}")
+
+
+if __name__ == "__main__":
+    main()
