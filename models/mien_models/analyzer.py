@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from mien_models.arrays import Int32
+from mien_models.arrays import Int64
 from mien_models.depth.alignment import change_from_neutral
 from mien_models.depth.template import face_template
 from mien_models.faces.baseline import Baseline, NoBaselineError, NoFaceError, SeveralFacesError
@@ -137,8 +137,8 @@ class Analyzer:
             raise NoFaceError("no face is in view" if face_id is None else f"face {face_id} is not in view")
         return ids[0] if face_id is None else face_id
 
-    def _gabor_indices(self) -> Int32:
-        """A baseline holds the whole bank, so that it serves any model. Otherwise few responses are needed."""
+    def _gabor_indices(self) -> Int64:
+        """A baseline holds the whole bank, so that it serves any model. Otherwise a part will do."""
         if self._stills:
             return self._live.gabor_indices
         return WHOLE_BANK if self._capture or self._lacks_color_baseline() else self._live.gabor_indices
@@ -187,7 +187,7 @@ def baseline_from_frames(frames: Iterable[Frame], use: Use | None) -> Baseline:
 
 
 def warm_up(model: Model) -> None:
-    """Runs the demo's first frames through every kernel and every part of the model, and checks the results."""
+    """Runs the demo's first frames through every kernel and every part of the model."""
     analyzer = Analyzer(model)
     with parse_source("demo").open() as source:
         frames = [frame for frame in islice(source, _WARM_UP_FRAMES) if isinstance(frame, Frame)]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mien_models.actions.model import ActionModel
-from mien_models.arrays import Int32, require
+from mien_models.arrays import Int64, require
 from mien_models.card import DEFAULT_MODEL_PATH, MODEL_VERSION, ModelSummary
 from mien_models.depth.paper_model import PaperModel
 from mien_models.faces.expression import ExpressionReader
@@ -65,9 +65,9 @@ class LiveModel:
         return {"depth": (self.depth_features, self.depth), "color": (self.color_features, self.color)}
 
     @cached_property
-    def gabor_indices(self) -> Int32:
+    def gabor_indices(self) -> Int64:
         """The responses that any classifier uses."""
-        return np.union1d(self.color_features.gabor_indices, self.actions.gabor_indices).astype(np.int32)
+        return np.union1d(self.color_features.gabor_indices, self.actions.gabor_indices).astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Model(ModelSummary):
     def for_streams(self) -> LiveModel:
         if self.live is None:
             raise InputError(
-                "this model has the paper profile, which classifies whole sequences and can't follow a stream; "
+                "this model has the paper profile, which classifies whole sequences, not streams; "
                 "score it with `mien evaluate`, or train one with the live profile"
             )
         return self.live

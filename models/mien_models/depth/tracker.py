@@ -23,7 +23,7 @@ _KEEP_EVIDENCE = -2.5
 _SAME_HEAD_MM = 110.0
 _REMEMBER_S = 2.0
 _RETURN_MM = 300.0
-# In the template's modes. One face stays this near its usual shape in most frames, and another is seldom so near.
+# In the template's modes. A face mostly stays this near its usual shape, and another's is seldom so near.
 _SAME_SHAPE = 1.2
 _FIRST_JUMP = 0.5
 _FINE_PITCH_MM = 2.6
@@ -134,7 +134,7 @@ def face_evidence(fit: HeadFit) -> float:
 
 
 def _doubt(depth: DepthImage, fit: HeadFit) -> float:
-    """The evidence that a new head needs. Far away, sensors smooth bags and cushions into much the same shape."""
+    """The evidence that a new head needs. Far away, sensors smooth a bag into much the same shape."""
     crowded = (1 - _clearance(depth, fit)) / 0.12
     far = max(0.0, float(fit.position_mm[2]) - 1000) / 200
     misshapen = max(0.0, math.hypot(*fit.shape) - 3.4) / 0.5
@@ -142,7 +142,7 @@ def _doubt(depth: DepthImage, fit: HeadFit) -> float:
 
 
 def _clearance(depth: DepthImage, fit: HeadFit) -> float:
-    """The share of the space round a head that is empty. Folds of clothing can pass for a face, but not this."""
+    """The share of the space round a head that is empty. Folds of clothing fail this test alone."""
     points_mm = _HALO_MM + fit.position_mm + _HALO_DEPTH_MM * fit.rotation[:, 2]
     lens = depth.intrinsics
     u = (lens.cx + lens.fx * points_mm[:, 0] / points_mm[:, 2]).astype(int)

@@ -41,7 +41,7 @@ def looks_at_rest(outputs: Float32) -> bool:
     shares = dict(zip(EXPRESSIONS, (odds / odds.sum()).tolist(), strict=True))
     intensities = outputs[AU_INTENSITIES].tolist()
     moving = max(intensities[_BLINK] - 0.5, intensities[_JAW], intensities[_STRETCH], intensities[_SMILE])
-    return shares["neutral"] > 0.3 and shares["happiness"] + shares["surprise"] < 0.25 and moving < 1.25
+    return bool(shares["neutral"] > 0.3 and shares["happiness"] + shares["surprise"] < 0.25 and moving < 1.25)
 
 
 class _Look:

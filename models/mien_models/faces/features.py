@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mien_models.arrays import Float32, Int32, require_indices, require_shape
+from mien_models.arrays import Float32, Int32, Int64, require_indices, require_shape
 from mien_models.color.gabor import GABOR_SIZE
 from mien_models.depth import features as depth
 from mien_models.faces.readings import GABOR, GEOMETRY, as_range_image
@@ -45,7 +45,7 @@ class ColorFeatures:
         require_indices("the networks' Gabor indices", self.gabor_indices, GABOR_SIZE)
 
     @cached_property
-    def _columns(self) -> np.ndarray:
+    def _columns(self) -> Int64:
         return np.concatenate((np.arange(GEOMETRY.stop), GABOR.start + self.gabor_indices))
 
     @property

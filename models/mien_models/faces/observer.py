@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien_models.arrays import Float32, Float64, Int32
+from mien_models.arrays import Float32, Float64, Int64
 from mien_models.color.face import ColorFace
 from mien_models.color.topology import NOSE_TIP
 from mien_models.color.tracker import ColorTracker
@@ -53,10 +53,10 @@ class Observer:
         self._color = ColorTracker(max_faces)
         self._identities = Identities()
         self._shown: dict[int, _Pair] = {}
-        self._color_readings: dict[int, tuple[ColorFace, Int32, Reading]] = {}
+        self._color_readings: dict[int, tuple[ColorFace, Int64, Reading]] = {}
         self._view: tuple[Intrinsics, Float64 | None] | None = None
 
-    def step(self, frame: Frame, gabor_indices: Int32 = WHOLE_BANK) -> list[Observation]:
+    def step(self, frame: Frame, gabor_indices: Int64 = WHOLE_BANK) -> list[Observation]:
         """Largest first."""
         picture = frame.color or frame.depth
         assert picture
@@ -82,7 +82,7 @@ class Observer:
         assert pair.head
         return self._project(pair.head.fit.points_mm(_SHOWN_POINTS)).astype(np.float32)
 
-    def _readings(self, pair: _Pair, gabor_indices: Int32) -> tuple[dict[Input, Reading], tuple[str, ...]]:
+    def _readings(self, pair: _Pair, gabor_indices: Int64) -> tuple[dict[Input, Reading], tuple[str, ...]]:
         readings: dict[Input, Reading] = {}
         if pair.head:
             readings["depth"] = read_depth(pair.head)
@@ -161,7 +161,7 @@ class Observer:
 
 
 def _pose(pair: _Pair, frame: Frame) -> Pose:
-    """Angles are taken from the line of sight, so a face that looks at the camera has none, wherever it is."""
+    """Angles are from the line of sight: a face that looks at the camera has none, wherever it is."""
     if pair.head is None:
         assert pair.face
         return Pose.of(pair.face.rotation)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien_models.arrays import Float32, Int32
+from mien_models.arrays import Float32, Int64
 from mien_models.color.face import ColorFace
 from mien_models.color.gabor import GABOR_SIZE, responses
 from mien_models.color.geometry import GEOMETRY_SIZE, geometry
@@ -26,7 +26,7 @@ SHAPE_3D = slice(GABOR.stop, GABOR.stop + 3 * len(SHAPE_POINTS))
 SHAPE_2D = slice(SHAPE_3D.stop, SHAPE_3D.stop + 2 * len(SHAPE_POINTS))
 YAW = SHAPE_2D.stop
 VALUE_COUNTS: dict[Input, int] = {"depth": LIVE_GRID.rows * LIVE_GRID.columns, "color": YAW + 1}
-WHOLE_BANK = np.arange(GABOR_SIZE, dtype=np.int32)
+WHOLE_BANK = np.arange(GABOR_SIZE, dtype=np.int64)
 
 _WARN_BELOW = 0.6
 
@@ -54,7 +54,7 @@ def read_depth(head: Head) -> Reading:
     return Reading(height_mm.reshape(-1), math.prod(grades.values()), warnings)
 
 
-def read_color(face: ColorFace, gabor_indices: Int32) -> Reading:
+def read_color(face: ColorFace, gabor_indices: Int64) -> Reading:
     values = np.full(VALUE_COUNTS["color"], np.nan, np.float32)
     values[GEOMETRY] = geometry(face)
     values[GABOR][gabor_indices] = responses(face, gabor_indices)

@@ -54,8 +54,8 @@ def with_card(live: LiveModel, people: Iterable[Filmed], seed: int) -> Model:
             "The only real faces are the London Set's neutral and smiling photographs."
         ),
         limits=(
-            "An expression is a movement of the face, not a reading of what someone feels. Anger, disgust, fear, "
-            "sadness, surprise and every AU but AU12 were learned from simulation alone. Adults only."
+            "An expression is a movement of the face, not a reading of what someone feels. Anger, disgust, "
+            "fear, sadness, surprise and every AU but AU12 were learned from simulation alone. Adults only."
         ),
         credits=(
             "ICT-FaceKit, USC Institute for Creative Technologies (MIT)",
@@ -94,10 +94,13 @@ def build(data: Path, seed: int) -> Model:
     )
 
     depth_features, color_features = DepthFeatures(), choose_responses(color)
-    jobs = [(depth, "depth", depth_features, personal, seed) for personal in (False, True)]
-    jobs += [(color, "color", color_features, personal, seed) for personal in (False, True)]
+    inputs = (depth, "depth", depth_features), (color, "color", color_features)
+    jobs = [(*one, personal, seed) for one in inputs for personal in (False, True)]
     trained = in_parallel("training the networks", fit_measuring_network, jobs)
-    networks: Networks = {"depth": (depth_features, *trained[:2]), "color": (color_features, *trained[2:])}
+    networks: Networks = {
+        "depth": (depth_features, trained[0], trained[1]),
+        "color": (color_features, trained[2], trained[3]),
+    }
 
     minutes = behaviour(assets, seeds(BEHAVIOUR_PEOPLE))
     parts = [(fit_expressions, takes, calibration), (fit_actions, color, calibration, minutes)]

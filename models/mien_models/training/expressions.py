@@ -169,10 +169,10 @@ def _expand(course: Course, projection: Projection) -> Floats:
 
 
 def _first_occupancy(states: Int64, loop: Loop) -> Float64:
-    """A phase that no frame shows, such as the offset of takes that end at their peak, starts from its class."""
+    """A phase that no frame shows, as when takes end at their peak, starts from its whole class."""
     owner = class_of_states(loop.classes)
     exact = states[:, None] == np.arange(loop.states)
-    return np.where(exact.any(axis=0), exact, owner[states, None] == owner).astype(np.float64)
+    return np.asarray(np.where(exact.any(axis=0), exact, owner[states, None] == owner), np.float64)
 
 
 def _sequences(courses: Sequence[Course], observations: Sequence[Floats]) -> list[Labelled]:

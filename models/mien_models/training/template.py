@@ -52,7 +52,7 @@ def build_template(kit: FaceKit) -> FaceTemplate:
             for method in ("linear", "nearest")
         )
         image = cv2.GaussianBlur(np.where(np.isnan(linear), nearest, linear), (0, 0), 0.7)
-        return np.asarray(image + image[:, ::-1]) / 2
+        return np.asarray((image + image[:, ::-1]) / 2, np.float64)
 
     half_width_mm = np.interp(grid_y_mm, [-82, -55, 10, 45, 75, 97], [44, 62, 64, 54, 38, 22])
     coverage = np.abs(grid_x_mm) < half_width_mm
