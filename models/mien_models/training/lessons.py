@@ -4,83 +4,131 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mien_models.arrays import Float64, Int64
+from mien_models.arrays import Float32, Int64
 from mien_models.faces.baseline import Baseline
+from mien_models.faces.baseline_learner import looks_at_rest
 from mien_models.faces.features import Neutral
+from mien_models.faces.pins import ReadingMeans
+from mien_models.faces.readings import Reading
 from mien_models.hmm.loop import APEX, REST, state_of
 from mien_models.hmm.loop_fitting import phases_of, states_of_class
 from mien_models.model import LiveModel
+from mien_models.network import AU_INTENSITIES
 from mien_models.training.datasets.coding import UNKNOWN
 from mien_models.training.expressions import Lesson
 from mien_models.training.labelled import Labelled
 from mien_models.training.measuring import feature_rows
-from mien_models.vocabulary import NEUTRAL
+from mien_models.training.takes import Take
+from mien_models.vocabulary import MAX_INTENSITY, NEUTRAL
 
-_OPENING_S = 0.15
+_END_S = 0.3
 _MOST_RESTING_ROWS = 60
 # A shorter take is a picture of its class, with no rest in it.
 _SHORTEST_MOVEMENT_ROWS = 5
 
 
-def neutral_baselines(takes: Sequence[Labelled]) -> list[Baseline | None]:
-    """From frames known to be at rest: the take's own, else its subject's, else the take's opening."""
-    own = [_baseline(one, _known_rest(one)) for one in takes]
-    of_subject = {
-        one.subject: found for one, found in zip(takes, own, strict=True) if found and one.label == NEUTRAL
-    }
+def neutral_baselines(takes: Sequence[Labelled], live: LiveModel) -> list[Baseline | None]:
+    """The first there is: the take's coded rest, its subject's neutral take, its ends, its subject's rest."""
+    coded = [_baseline(one.take, _known_rest(one)) for one in takes]
+    posed = {one.subject: own for one, own in zip(takes, coded, strict=True) if own and one.label == NEUTRAL}
+    found = [
+        own
+        or _suiting(one.take, posed.get(one.subject))
+        or (_rest_at_an_end(one.take, live) if one.label else None)
+        for one, own in zip(takes, coded, strict=True)
+    ]
+    elsewhere = {one.subject: own for one, own in zip(takes, found, strict=True) if own}
     return [
-        found or of_subject.get(one.subject) or _baseline(one, _opening(one))
-        for one, found in zip(takes, own, strict=True)
+        own or _suiting(one.take, elsewhere.get(one.subject)) for one, own in zip(takes, found, strict=True)
     ]
 
 
-def lesson_of(one: Labelled, neutral: Baseline | None, classes: tuple[str, ...], live: LiveModel) -> Lesson:
-    class_index = classes.index(one.label or NEUTRAL)
+def lessons_of(
+    takes: Sequence[Labelled], neutrals: Sequence[Baseline | None], classes: tuple[str, ...], live: LiveModel
+) -> list[Lesson]:
+    """Whoever is never seen at rest gets the others' mean baseline, so that both measurers are taught."""
+    means = ReadingMeans()
+    for neutral in filter(None, neutrals):
+        means.add({name: Reading(values, 1.0) for name, values in neutral.values.items()})
+    average = means.baseline()
+    lessons = []
+    for one, neutral in zip(takes, neutrals, strict=True):
+        if one.label is None:
+            continue
+        class_index = classes.index(one.label)
+        phases = _phases(one, neutral, live) if class_index else np.full(len(one.take), REST)
+        states = np.array([state_of(class_index, phase) for phase in phases.tolist()], np.int64)
+        # Baum-Welch may move the borders between phases, but a frame at its apex never becomes rest.
+        allowed = np.tile(states_of_class(len(classes), class_index), (len(phases), 1))
+        allowed[:, 0] = phases != APEX
+        lessons.append(Lesson(one.take, neutral or average, states, allowed))
+    return lessons
+
+
+def _phases(one: Labelled, neutral: Baseline | None, live: LiveModel) -> Int64:
     rows = len(one.take)
-    phases = np.full(rows, APEX)
-    if class_index and neutral and rows >= _SHORTEST_MOVEMENT_ROWS:
+    coded = one.coding.phases if one.coding else np.full(rows, UNKNOWN)
+    guessed = np.full(rows, APEX)
+    if neutral and rows >= _SHORTEST_MOVEMENT_ROWS and (coded == UNKNOWN).any():
+        size, _ = _movement(one.take, neutral, live)
         # The floor stands for the baseline itself, so that a take that never rests is all apex.
-        size = _displacement(one, neutral, live)
         floor = np.full(rows // 8 + 1, size.min() if size.min() < 0.5 * size.max() else 0.0)
-        phases = phases_of(np.concatenate((floor, size)))[len(floor) :]
-    if one.coding:
-        phases = np.where(one.coding.phases == UNKNOWN, phases, one.coding.phases)
-    states = np.array([state_of(class_index, phase) for phase in phases.tolist()], np.int64)
-    # Baum-Welch may move the borders between phases, but a frame at its apex never becomes rest.
-    allowed = np.tile(states_of_class(len(classes), class_index), (rows, 1))
-    allowed[:, 0] = (phases != APEX) | (class_index == 0)
-    return Lesson(one.take, neutral, states, allowed)
+        guessed = phases_of(np.concatenate((floor, size)))[len(floor) :]
+    return np.where(coded == UNKNOWN, guessed, coded).astype(np.int64)
 
 
 def _known_rest(one: Labelled) -> Int64:
+    """An expression may use none of the coded AUs, so they tell rest only where there is no label."""
+    resting = np.full(len(one.take), one.label == NEUTRAL)
     if one.coding:
-        coded = (one.coding.present != UNKNOWN).any(axis=1)
-        resting = (one.coding.phases == REST) | (coded & ~(one.coding.present == 1).any(axis=1))
-        if resting.any():
-            return np.flatnonzero(resting)
-    return np.arange(len(one.take) if one.label == NEUTRAL else 0)
+        resting |= one.coding.phases == REST
+        resting |= (one.label is None) & (one.coding.present.max(axis=1) == 0)
+    return np.flatnonzero(resting)
 
 
-def _opening(one: Labelled) -> Int64:
-    seen = np.unique(np.concatenate([np.zeros(0, np.int64), *map(one.take.rows, one.take.values)]))
-    if one.label is None or len(seen) < _SHORTEST_MOVEMENT_ROWS:
-        return seen[:0]
-    return seen[one.take.time_s[seen] < one.take.time_s[seen[0]] + _OPENING_S][: len(seen) // 5]
+def _rest_at_an_end(take: Take, live: LiveModel) -> Baseline | None:
+    """An end that looks neutral. Some faces never do, so an opening that the face leaves counts too."""
+    seen = np.unique(np.concatenate([np.zeros(0, np.int64), *map(take.rows, take.values)]))
+    if len(seen) < _SHORTEST_MOVEMENT_ROWS:
+        return None
+    ends = [rows[abs(take.time_s[rows] - take.time_s[rows[0]]) < _END_S] for rows in (seen, seen[::-1])]
+    opening, closing = (_baseline(take, rows[: max(len(seen) // 8, 1)]) for rows in ends)
+    for end in filter(None, (opening, closing)):
+        if _looks_neutral(end, live):
+            return end
+    moves = opening and np.percentile(_movement(take, opening, live)[1], 75) >= MAX_INTENSITY / 2
+    return opening if moves else None
 
 
-def _baseline(one: Labelled, rows: Int64) -> Baseline | None:
-    baseline = one.take.baseline(rows[:: len(rows) // _MOST_RESTING_ROWS + 1].tolist())
+def _looks_neutral(baseline: Baseline, live: LiveModel) -> bool:
+    outputs = [
+        part.population.network.run(features.population(baseline.values[name]))[1]
+        for name, (features, part) in live.inputs.items()
+        if name in baseline.values
+    ]
+    return looks_at_rest(np.mean(outputs, axis=0))
+
+
+def _suiting(take: Take, baseline: Baseline | None) -> Baseline | None:
+    """Not one from another kind of camera."""
+    return baseline if baseline and take.values.keys() <= baseline.values.keys() else None
+
+
+def _baseline(take: Take, rows: Int64) -> Baseline | None:
+    baseline = take.baseline(rows[:: len(rows) // _MOST_RESTING_ROWS + 1].tolist())
     return baseline if baseline.values else None
 
 
-def _displacement(one: Labelled, neutral: Baseline, live: LiveModel) -> Float64:
-    """How far each frame is from the baseline, as the personal networks see it, which ignore pose and light."""
-    size = np.zeros(len(one.take))
+def _movement(take: Take, neutral: Baseline, live: LiveModel) -> tuple[Float32, Float32]:
+    """Each frame's distance from the baseline, and its AUs' largest rise, whatever the pose and light."""
+    squares, strongest = np.zeros((2, len(take)), np.float32)
+    every_row = np.arange(len(take))
     for name, (features, part) in live.inputs.items():
-        rows, table = feature_rows(one.take, name, features, neutral, personal=True)
+        rows, table = feature_rows(take, name, features, neutral, personal=True)
         if len(rows):
             resting = features.personal(neutral.values[name], Neutral(neutral.values[name]))
-            network = part.personal.network
-            from_rest = network.run(table)[0] - network.run(resting)[0]
-            size += np.interp(np.arange(len(size)), rows, (from_rest**2).sum(axis=1))
-    return np.sqrt(size)
+            (embeddings, outputs), at_rest = map(part.personal.network.run, (table, resting))
+            from_rest, risen = embeddings - at_rest[0], (outputs - at_rest[1])[:, AU_INTENSITIES]
+            squares += np.interp(every_row, rows, (from_rest**2).sum(axis=1))
+            strongest[rows] = np.maximum(strongest[rows], risen.max(axis=1))
+    return np.sqrt(squares), strongest

@@ -9,13 +9,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from mien_models.arrays import Float64
 from mien_models.faces.baseline import Baseline
 from mien_models.faces.expression import ExpressionReader
-from mien_models.hmm.loop import Loop, class_of_states, phase_of_states, state_of
+from mien_models.hmm.loop import APEX, MAX_CLASSES, Loop, class_of_states, phase_of_states, state_of
 from mien_models.hmm.mixtures import Mixtures
 from mien_models.model import InputModel, LiveModel, Measurer, Model
 from mien_models.training.action_frames import CodedTake, action_frames
-from mien_models.training.actions import fit_action_model
+from mien_models.training.actions import fit_action_model, measurable_aus
 from mien_models.training.datasets.labels import in_order
 from mien_models.training.expressions import (
     Course,
@@ -26,34 +27,41 @@ from mien_models.training.expressions import (
     measure_lessons,
 )
 from mien_models.training.labelled import Labelled
-from mien_models.training.lessons import lesson_of, neutral_baselines
+from mien_models.training.lessons import lessons_of, neutral_baselines
 from mien_models.vocabulary import AUS, NEUTRAL
 from mien_sensors.errors import InputError
 
 # Few people, many frames of each: far more caution than the default model needs.
-_SETTINGS = Settings(embedding_axes=32, feature_axes=24, shrinkage=0.25, components=2, variance_floor=1.0)
+_SETTINGS = Settings(embedding_axes=32, feature_axes=24, shrinkage=0.6, components=2, variance_floor=1.0)
+# No state is narrower than this share of the way from rest to the nearest apex. A few takes repeat themselves
+# far more exactly than another day or another person will.
+_LEAST_SPREAD = 0.2
+_NOWHERE = 1e6
 
 
 def fit(takes: Sequence[Labelled], base: Model, seed: int = 0) -> Model:
     """The card is the base's, but for the AUs that each input can't see."""
     live, classes = base.for_streams(), base.classes
-    neutrals = neutral_baselines(takes)
+    neutrals = neutral_baselines(takes, live)
     if any(one.label not in (None, NEUTRAL) for one in takes):
         classes = in_order([NEUTRAL, *(one.label for one in takes)])
-        live = _fit_expressions(_lessons(takes, neutrals, classes, live), classes, base, seed)
+        if len(classes) > MAX_CLASSES:
+            raise InputError(f"the labels make {len(classes)} classes, and a model has at most {MAX_CLASSES}")
+        live = _fit_expressions(lessons_of(takes, neutrals, classes, live), classes, base, seed)
     if any(one.coding and (one.coding.present >= 0).any() for one in takes):
         live = _fit_actions(takes, neutrals, live, seed)
+    if live is base.live:
+        raise InputError(
+            "there is nothing to learn: no take has a label besides neutral, and no AU is coded both present "
+            "and absent in enough frames of enough people"
+        )
     return replace(base, classes=classes, live=live, card=replace(base.card, unseen_aus=unseen_aus(live)))
 
 
 def adapt(takes: Sequence[Labelled], base: Model) -> Model:
-    """MAP adaptation of the emissions to one person. Classes without a take stay as they are."""
+    """MAP adaptation of the emissions to one person, whose labels the base has. Other classes stay."""
     live = base.for_streams()
-    if unknown := {one.label for one in takes} - {None, *base.classes}:
-        raise InputError(
-            f"the model has no class {in_order(unknown)[0]!r} to adapt; train it without --adapt"
-        )
-    lessons = _lessons(takes, neutral_baselines(takes), base.classes, live)
+    lessons = lessons_of(takes, neutral_baselines(takes, live), base.classes, live)
 
     def adapted(measurer: Measurer, courses: list[Course]) -> ExpressionReader:
         return adapt_reader(measurer.expression, live.loop, courses) if courses else measurer.expression
@@ -63,16 +71,6 @@ def adapt(takes: Sequence[Labelled], base: Model) -> Model:
 
 def unseen_aus(live: LiveModel) -> dict[str, tuple[str, ...]]:
     return {name: tuple(au for au in AUS if au not in live.actions.visible(name)) for name in live.inputs}
-
-
-def _lessons(
-    takes: Sequence[Labelled], neutrals: Sequence[Baseline | None], classes: tuple[str, ...], live: LiveModel
-) -> list[Lesson]:
-    return [
-        lesson_of(one, neutral, classes, live)
-        for one, neutral in zip(takes, neutrals, strict=True)
-        if one.label is not None
-    ]
 
 
 def _with_readers(
@@ -92,10 +90,7 @@ def _fit_expressions(
     lessons: Sequence[Lesson], classes: tuple[str, ...], base: Model, seed: int
 ) -> LiveModel:
     live = base.for_streams()
-    try:
-        loop = replace(Loop.typical(len(classes)), evidence_interval_s=live.loop.evidence_interval_s)
-    except ValueError as error:
-        raise InputError(f"there are {len(classes)} classes, and {error}") from error
+    loop = Loop.typical(len(classes), evidence_interval_s=live.loop.evidence_interval_s)
     taught: list[set[int]] = []
 
     def fitted(measurer: Measurer, courses: list[Course]) -> ExpressionReader:
@@ -105,7 +100,8 @@ def _fit_expressions(
             return _inherited(measurer.expression, base.classes, classes)
         reader, _ = fit_reader(courses, measurer.network.embedding_size, loop, _SETTINGS, seed)
         # The fit is judged on the people it saw, so it may lower the base's confidence but not raise it.
-        return replace(reader, weight=min(reader.weight, measurer.expression.weight))
+        weight = min(reader.weight, measurer.expression.weight)
+        return replace(reader, emissions=_widened(reader.emissions, len(classes)), weight=weight)
 
     parts = _with_readers(live, lessons, fitted)
     if len(most := max(taught, key=len)) < len(classes):
@@ -117,14 +113,43 @@ def _fit_expressions(
     return replace(live, loop=loop, depth=parts["depth"], color=parts["color"])
 
 
+def _widened(emissions: Mixtures, classes: int) -> Mixtures:
+    centres = (emissions.weights[..., None] * emissions.means).sum(axis=1)
+    rest, *apexes = centres[[state_of(owner, APEX) for owner in range(classes)]]
+    least = _LEAST_SPREAD * np.linalg.norm(apexes - rest, axis=1).min()
+    return replace(emissions, variances=np.maximum(emissions.variances, least**2))
+
+
 def _inherited(reader: ExpressionReader, old: tuple[str, ...], new: tuple[str, ...]) -> ExpressionReader:
-    """For an input without labels. It can't tell a class that the base lacks from neutral, and says so."""
-    owners = [old.index(new[owner]) if new[owner] in old else 0 for owner in class_of_states(len(new))]
-    states = [state_of(owner, phase) for owner, phase in zip(owners, phase_of_states(len(new)), strict=True)]
+    """For an input without labels. To it, a class that the base lacks could look like any of the others.
+
+    Half of that class's weight lies where no observation falls. So this input never reports it alone, and
+    hardly holds back the input that can see it.
+    """
     known = reader.emissions
-    return replace(
-        reader, emissions=Mixtures(known.weights[states], known.means[states], known.variances[states])
-    )
+    anything = _any_of(known, [state_of(old.index(name), APEX) for name in new if name in old])
+    components = known.weights.shape[1] if set(new) <= set(old) else len(anything[0])
+    states = []
+    for owner, phase in zip(class_of_states(len(new)), phase_of_states(len(new)), strict=True):
+        weights, means, variances = anything
+        if new[owner] in old:
+            state = state_of(old.index(new[owner]), phase)
+            weights, means, variances = known.weights[state], known.means[state], known.variances[state]
+        unused = (0, components - len(weights))
+        states.append(
+            (
+                np.pad(weights, unused),
+                *(np.pad(part, (unused, (0, 0)), "edge") for part in (means, variances)),
+            )
+        )
+    return replace(reader, emissions=Mixtures(*map(np.array, zip(*states, strict=True))))
+
+
+def _any_of(known: Mixtures, states: list[int]) -> tuple[Float64, Float64, Float64]:
+    """The weights, means and variances of one mixture: half of it these states, and half nowhere."""
+    weights = np.append(known.weights[states] / len(states), 1) / 2
+    means, variances = (np.concatenate(part[states]) for part in (known.means, known.variances))
+    return weights, np.vstack((means, means[0] + _NOWHERE)), np.vstack((variances, variances[0]))
 
 
 def _fit_actions(
@@ -141,7 +166,8 @@ def _fit_actions(
         name: (features, part.population.network, part.personal.network)
         for name, (features, part) in live.inputs.items()
     }
+    frames = action_frames(coded, networks)
+    if not measurable_aus(frames):
+        return live
     sequences = [(one.take.time_s, one.coding.present) for one in coded]
-    return replace(
-        live, actions=fit_action_model(action_frames(coded, networks), sequences, live.actions, seed)
-    )
+    return replace(live, actions=fit_action_model(frames, sequences, live.actions, seed))
