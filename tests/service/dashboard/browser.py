@@ -30,7 +30,8 @@ def chromium(*flags):
 
 @contextmanager
 def open_page(browser, **options):
-    with browser.new_context(**{"viewport": {"width": 1200, "height": 760}} | options) as context:
+    """A phone's window by default, because painting without a GPU costs by the pixel."""
+    with browser.new_context(**{"viewport": PHONE} | options) as context:
         page = context.new_page()
         page.set_default_timeout(WAIT_S * 1000)
         page.errors, page.addresses = [], []

@@ -80,6 +80,7 @@ def forgive(page, *kinds):
 
 
 def test_the_demo_fills_every_panel_and_says_it_is_simulated(page):
+    page.set_viewport_size({"width": 1200, "height": 760})
     expect(page.get_by_text("Simulated face")).to_be_visible()
     expect(page.locator("#rate")).to_contain_text("fps")
     wait_for_bar(page, "happiness", above=0.6)

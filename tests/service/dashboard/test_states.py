@@ -113,7 +113,6 @@ def test_a_socket_that_falls_silent_with_the_network_is_replaced(page, server):
 
 
 def test_names_stay_text_and_fit_a_phone(page, server):
-    page.set_viewport_size(PHONE)
     classes = ["neutral", MARKUP, "constructor", "long" * 30]
     server.streams.append(server.listed("w" * 64))
     server.open(classes=classes, model=MARKUP, label=MARKUP)

@@ -63,7 +63,8 @@ const repaint = surface(byId("curves"), (context, width, height) => {
   curvesByShade(heightMm, movedMm, rows, columns).forEach((path, index) => {
     const strength = Math.abs(index - SHADES) / SHADES;
     context.strokeStyle = `rgb(${mix(rest, index < SHADES ? inward : outward, strength)})`;
-    context.lineWidth = (1 + 1.2 * strength ** 2) / scale;
+    // Lines of under a pixel take a much faster path through the rasteriser, and most curves are at rest.
+    context.lineWidth = (0.9 + 1.3 * strength ** 3) / scale;
     context.stroke(path);
   });
 });
