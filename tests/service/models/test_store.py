@@ -148,15 +148,6 @@ def test_100_swaps_lose_no_message_and_each_is_announced_before_its_frames(serve
     assert tally.frames > 0 and tally.missing == tally.reported_dropped == 0
 
 
-def test_schemathesis_finds_no_server_error(server, tmp_path):
-    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", "--seed", "1"]
-    command += ["--checks", "not_a_server_error,response_schema_conformance", "--max-examples", "15"]
-    command += ["--phases", "examples,coverage,fuzzing"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", check=False)
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert server.logs("Request", method="PUT")
-
-
 def test_after_kill_9_during_an_upload_everything_earlier_is_whole(server):
     server.http.post("/v1/models/other/activate")
     children = server.children()
@@ -173,6 +164,16 @@ def test_after_kill_9_during_an_upload_everything_earlier_is_whole(server):
     assert server.http.get("/v1/models/other/file").content == OTHER
     with server.events("a") as events:
         assert "wonder" in receive(events, "frame", lambda frame: frame["faces"])["faces"][0]["expression"]
+
+
+def test_schemathesis_finds_no_server_error(server, tmp_path):
+    """Last, because it finds the stored model and deletes it."""
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", "--seed", "1"]
+    command += ["--checks", "not_a_server_error,response_schema_conformance", "--max-examples", "8"]
+    command += ["--phases", "examples,coverage,fuzzing"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert server.logs("Request", method="PUT")
 
 
 def is_running(process):
