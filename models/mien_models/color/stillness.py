@@ -17,7 +17,10 @@ _STILL = 0.055
 
 def glimpse(pixels: UInt8, region: Region) -> Float32:
     cells = np.zeros((_ROWS, _COLUMNS), np.float32)
-    _average_green(pixels, region.to_picture(_GRID * _TAPS), cells)
+    # Numba would compile a second kernel, in mid-stream, for the first picture that is read-only.
+    frozen = pixels.view()
+    frozen.flags.writeable = False
+    _average_green(frozen, region.to_picture(_GRID * _TAPS), cells)
     return cells
 
 
