@@ -52,7 +52,8 @@ def share(
         target, passed = f"≥ {needed}", hits >= needed
     if under is not None:
         target, passed = f"< {under:.1%}", hits < under * count
-    result = f"{hits}/{count} = {hits / count:.0%} ({low:.0%}–{high:.0%})"
+    form = ".1%" if count > 200 else ".0%"
+    result = f"{hits}/{count} = {hits / count:{form}} ({low:{form}}–{high:{form}})"
     return Row(measure, use, baseline, hits / count, result, target, passed, note)
 
 
