@@ -58,9 +58,9 @@ def lessons_of(
         class_index = classes.index(one.label)
         phases = _phases(one, neutral, live) if class_index else np.full(len(one.take), REST)
         states = np.array([state_of(class_index, phase) for phase in phases.tolist()], np.int64)
-        # Baum-Welch may move the borders between phases, but a frame at its apex never becomes rest.
+        # Baum-Welch may move the borders between phases, but a frame at its apex stays there.
         allowed = np.tile(states_of_class(len(classes), class_index), (len(phases), 1))
-        allowed[:, 0] = phases != APEX
+        allowed[phases == APEX] = np.arange(allowed.shape[1]) == state_of(class_index, APEX)
         lessons.append(Lesson(one.take, neutral or average, states, allowed))
     return lessons
 

@@ -97,9 +97,11 @@ def test_labels_that_teach_nothing_are_refused(takes, base):
 
 
 def test_adaptation_follows_one_persons_way_and_leaves_other_classes(takes, base):
-    """This person's fear looks like most people's surprise, which one take is too little to overturn."""
-    (take,) = labelled({"fear": takes["surprise"]})
-    model = recipe.adapt([take] * 40, base)
-    assert tops(take.take, recipe.adapt([take], base), HELD) == {"surprise"}
-    assert tops(take.take, model, HELD) == {"fear"}
-    assert tops(takes["grin"], model, HELD) == {"happiness"}
+    """This person shows disgust as nobody else does: half a smile and half a gasp."""
+    grin, gasp = takes.values()
+    values = {name: (grin.values[name] + gasp.values[name]) / 2 for name in grin.values}
+    unusual = Take(grin.index, grin.time_s, grin.quality, values)
+    model = recipe.adapt([Labelled(unusual, "ann", "disgust")] * 5, base)
+    assert "disgust" not in tops(unusual, base, HELD)
+    assert tops(unusual, model, HELD) == {"disgust"}
+    assert (tops(grin, model, HELD), tops(gasp, model, HELD)) == ({"happiness"}, {"surprise"})
