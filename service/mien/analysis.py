@@ -69,7 +69,10 @@ class Analysis:
                 if sequence is not None and frame.sequence != sequence:
                     run, seq = new_run(), 0
                 sequence = frame.sequence
-                faces = analyzer.step(frame)
+                try:
+                    faces = analyzer.step(frame)
+                except Exception as error:  # one frame must not cost hours of work, or what a camera saw
+                    frame = BadFrame(frame.index, frame.time_s, f"The analysis failed: {error!r}", frame.file)
             message = frame_message(
                 frame,
                 faces,

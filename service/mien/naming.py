@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from mien_sensors.errors import InputError
 from mien_sensors.spec import SourceSpec, parse_source
@@ -39,8 +39,10 @@ def name_sources(texts: Iterable[str]) -> dict[str, SourceSpec]:
         if name is not None:
             taken.add(name)
     named = {}
+    untried: dict[str, Iterator[str]] = {}
     for name, spec in sources:
-        name = name or _unique(spec.default_name, taken)
+        candidates = untried.setdefault(spec.default_name, _numbered(spec.default_name))
+        name = name or next(candidate for candidate in candidates if candidate not in taken)
         taken.add(name)
         named[name] = spec
     return named
@@ -62,7 +64,8 @@ def assign_neutrals(texts: Iterable[str], streams: Collection[str]) -> dict[str,
     return assigned
 
 
-def _unique(name: str, taken: set[str]) -> str:
-    suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    candidates = (name[: MAX_NAME_LENGTH - len(suffix)] + suffix for suffix in suffixes)
-    return next(candidate for candidate in candidates if candidate not in taken)
+def _numbered(name: str) -> Iterator[str]:
+    yield name
+    for number in itertools.count(2):
+        suffix = f"-{number}"
+        yield name[: MAX_NAME_LENGTH - len(suffix)] + suffix

@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import sys
+import time
 from itertools import islice
 
 import pytest
@@ -33,17 +34,21 @@ def frames(messages):
     return (message for message in messages if message["type"] == "frame")
 
 
-def face_of(events, number):
-    return receive(events, "frame", lambda frame: frame["frame"] == number)["faces"][0]
+def coming_faces(events):
+    """The number and the face of ten frames that are still to be captured."""
+    now = time.time()
+    for _ in range(10):
+        frame = receive(events, "frame", lambda frame: frame["captured_at"] > now)
+        yield frame["frame"], frame["faces"][0]
 
 
 def test_lsl_carries_the_values_of_the_websocket(server):
     with server.events("demo") as events:
         receive(events, "frame")
         inlet, labels = lsl_inlet("mien-demo")
-        for _ in range(10):
-            lsl = dict(zip(labels, inlet.pull_sample(WAIT_S)[0], strict=True))
-            face = face_of(events, lsl["frame"])
+        for number, face in coming_faces(events):
+            while (lsl := dict(zip(labels, inlet.pull_sample(WAIT_S)[0], strict=True)))["frame"] != number:
+                pass
             expected = {f"p_{name}": value for name, value in (face["expression"] | face["aus"]).items()}
             expected |= {f"{au}_r": value for au, value in face["intensity"].items()}
             expected |= dict(zip("xyz", face["pose"]["position_mm"], strict=True), yaw=face["pose"]["yaw"])
@@ -54,9 +59,9 @@ def test_osc_carries_the_values_of_the_websocket(server):
     with server.events("demo") as events:
         receive(events, "frame")
         server.osc.discard_unread()
-        for _ in range(10):
-            osc = server.osc.next_frame("demo")
-            face = face_of(events, *osc["frame"])
+        for number, face in coming_faces(events):
+            while (osc := server.osc.next_frame("demo"))["frame"] != [number]:
+                pass
             for group, field in (("expression", "expression"), ("au", "aus"), ("intensity", "intensity")):
                 received = {name: osc[f"face/0/{group}/{name}"][0] for name in face[field]}
                 assert received == pytest.approx(face[field])

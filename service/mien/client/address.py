@@ -4,7 +4,7 @@ import os
 import re
 import urllib.request
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
@@ -13,7 +13,7 @@ from websockets.exceptions import InvalidStatus
 
 from mien_sensors.errors import InputError
 
-CONNECT_TIMEOUT_S = 10.0
+CONNECT_TIMEOUT_S, CLOSE_TIMEOUT_S = 10.0, 0.5
 FIRST_RETRY_S, LAST_RETRY_S = 0.25, 4.0
 _URL = re.compile(r"(?P<prefix>.*?)(?:/v1/streams/(?P<stream>[^/]+)(?:/(?:events|ingest))?)?/*", re.DOTALL)
 
@@ -51,6 +51,21 @@ class Address:
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.token}"} if self.token else {}
 
+    @property
+    def local(self) -> bool:
+        """A proxy from the environment can't reach this machine's loopback, and would see the token."""
+        return re.match(r"(localhost|127\.[\d.]+|\[::1\])([:/]|$)", self.server) is not None
+
+    @property
+    def websocket_options(self) -> dict[str, Any]:
+        return {
+            "additional_headers": self.headers,
+            "proxy": None if self.local else True,
+            "compression": None,
+            "open_timeout": CONNECT_TIMEOUT_S,
+            "close_timeout": CLOSE_TIMEOUT_S,
+        }
+
     def websocket_url(self, stream: str, endpoint: str) -> str:
         return f"{'wss' if self.secure else 'ws'}://{self.server}/v1/streams/{stream}/{endpoint}"
 
@@ -58,8 +73,9 @@ class Address:
         request = urllib.request.Request(f"{'https' if self.secure else 'http'}://{self.server}/v1/streams")
         for name, value in self.headers.items():
             request.add_unredirected_header(name, value)
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({} if self.local else None))
         try:
-            with urllib.request.urlopen(request, timeout=CONNECT_TIMEOUT_S) as response:
+            with opener.open(request, timeout=CONNECT_TIMEOUT_S) as response:
                 names = [stream["name"] for stream in orjson.loads(response.read())]
         except HTTPError as error:
             raise self._refusal(error.code, error.read()) from None

@@ -9,7 +9,7 @@ import orjson
 from websockets.exceptions import ConnectionClosed, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
-from mien.client.address import CONNECT_TIMEOUT_S, FIRST_RETRY_S, LAST_RETRY_S, Address
+from mien.client.address import FIRST_RETRY_S, LAST_RETRY_S, Address
 from mien_sensors.errors import InputError
 
 MAX_IN_FLIGHT = 2  # one is analysed while the next travels
@@ -36,7 +36,9 @@ class Producer:
     def send(self, number: int, packet: bytes) -> bool:
         """Waits while the server is behind. If it is away, waits a little and returns False."""
         try:
-            self._socket = self._socket or self._connect()
+            self._socket = self._socket or self._connection.enter_context(
+                connect(self._url, **self._address.websocket_options)
+            )
             try:
                 self._socket.send(packet)
             except ConnectionClosed:
@@ -56,17 +58,6 @@ class Producer:
     def close(self) -> None:
         self._socket = None
         self._connection.close()
-
-    def _connect(self) -> ClientConnection:
-        return self._connection.enter_context(
-            connect(
-                self._url,
-                additional_headers=self._address.headers,
-                compression=None,
-                open_timeout=CONNECT_TIMEOUT_S,
-                close_timeout=1,
-            )
-        )
 
     def _await_answers(self, left_in_flight: int) -> None:
         try:

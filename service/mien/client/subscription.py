@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import AsyncGenerator, Collection, Generator
-from typing import Any, Self
+from typing import Self
 from urllib.parse import parse_qsl, quote, urlencode
 
 import orjson
@@ -11,12 +11,10 @@ import websockets.asyncio.client
 import websockets.sync.client
 from websockets.exceptions import WebSocketException
 
-from mien.client.address import CONNECT_TIMEOUT_S, FIRST_RETRY_S, LAST_RETRY_S, Address
+from mien.client.address import FIRST_RETRY_S, LAST_RETRY_S, Address
 from mien.client.continuity import Continuity
 from mien.messages import Message
 from mien_sensors.errors import InputError
-
-_CLOSE_TIMEOUT_S = 0.5
 
 
 class Subscription:
@@ -33,13 +31,7 @@ class Subscription:
         except ValueError:
             raise InputError("max_fps must be a number.") from None
         self._continuity = Continuity(query["types"].split(",") if "types" in query else None, max_fps)
-        self._options: dict[str, Any] = {
-            "additional_headers": address.headers,
-            "compression": None,
-            "open_timeout": CONNECT_TIMEOUT_S,
-            "close_timeout": _CLOSE_TIMEOUT_S,
-            "max_queue": 64,
-        }
+        self._options = address.websocket_options | {"max_queue": 64}
         self._retry_s = FIRST_RETRY_S
         self._closed = threading.Event()
         self._messages = self._read()

@@ -16,6 +16,7 @@ import mien
 from mien.cli.main import app
 from mien.messages import top_class
 from mien.neutral import load_neutral
+from mien_models.analyzer import Analyzer
 from mien_models.faces.baseline import baseline_to_bytes
 from mien_sensors.errors import InputError, SourceError
 from mien_sensors.source import SourceInfo
@@ -86,6 +87,12 @@ def test_a_damaged_frame_keeps_its_record(walls, tmp_path):
     result = run(walls, "-o", tmp_path / "a.json")
     assert result.exit_code == 3 and damaged.name in result.stderr
     assert [one["faces"] for one in json.loads((tmp_path / "a.json").read_bytes())] == [[], [], None, []]
+
+
+def test_a_frame_that_breaks_the_analysis_costs_only_itself(walls, monkeypatch):
+    monkeypatch.setattr(Analyzer, "step", lambda _, frame: [] if frame.index != 1 else 1 / 0)
+    messages = list(mien.analyze(walls))
+    assert [one["faces"] for one in messages] == [[], None, [], []] and "ZeroDivision" in messages[1]["error"]
 
 
 def test_only_force_replaces_a_file_and_never_a_source(walls, tmp_path):
