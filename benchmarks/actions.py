@@ -29,6 +29,7 @@ from mien_models.threads import use_one_core
 from mien_models.training import default
 from mien_models.training.action_frames import CodedTake, action_frames
 from mien_models.training.actions_calibration import calibrate
+from mien_models.training.actions_crosstalk import no_crosstalk
 from mien_models.training.actions_data import ActionFrames
 from mien_models.training.datasets.coding import Coding
 from mien_models.training.default_data import film_shuffle
@@ -88,18 +89,16 @@ def variants(full: ActionModel, frames: ActionFrames, transitions: Cases) -> dic
     mute = tuple(replace(component, weight=0.0) for component in full.appearance.components)
     shapeless = replace(full, appearance=replace(full.appearance, components=mute))
     priors = 1 / (1 + np.exp(-full.prior_log_odds))
-    # Each AU forgets its past at once, so that every frame is decided alone.
-    memoryless = np.repeat(priors[:, None], 2, axis=1)
     alone = Network(
         tuple(Node((), (), priors[[au]]) for au in range(count)),
-        tuple(Node((au,), (), memoryless[au]) for au in range(count)),
+        tuple(Node((au,), (), priors[[au, au]]) for au in range(count)),
         network.step_s,
         tuple((au,) for au in range(count)),
         (),
     )
     own = tuple(fit_node(transitions, au, count, [au], network.static[au].parents) for au in range(count))
     models = {
-        "AdaBoost alone": replace(shapeless, network=alone, chains=memoryless),
+        "AdaBoost alone": replace(shapeless, network=alone, crosstalk=no_crosstalk(count)),
         "Static links": replace(shapeless, network=replace(network, transition=own)),
         "Full, no network": full,
     }

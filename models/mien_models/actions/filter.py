@@ -5,20 +5,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from mien_sensors.jit import kernel
 
 from mien_models.actions.appearance import AppearanceModel, shape_coordinates
 from mien_models.actions.evidence import Appearance, Evidence, RestingAppearance
 from mien_models.actions.measurement import fuse
 from mien_models.actions.model import ActionModel
 from mien_models.arrays import Bool, Float64
-from mien_models.dbn.filter import ClusterFilter, chain_after
+from mien_models.dbn.filter import ClusterFilter
 from mien_models.vocabulary import MAX_INTENSITY, PRESENT_INTENSITY, Input
-from mien_sensors.jit import kernel
 
-# The share of a change in a measurement that is believed at once.
-_PROMPTNESS = 0.6
-# A shape's error lasts, so it counts as one measurement in about this time.
-_SHAPE_MEMORY_S = 0.7
+# Frames this close together repeat the same error, and count as about one measurement.
+_MEASUREMENT_MEMORY_S = 0.04
 _INTENSITY_MEMORY_S = 0.03
 # Far enough below the threshold to stay below it when rounded.
 _MAX_ABSENT_INTENSITY = PRESENT_INTENSITY - 0.06
@@ -48,7 +46,6 @@ class ActionFilter:
         self._belief = ClusterFilter(model.plan)
         self._pose: list[float] | None = None
         self._zeros = np.zeros(len(model.aus))
-        self._explained = model.prior_log_odds.copy()
         self._intensities = np.full(len(model.aus), np.nan)
 
     def step(self, elapsed_s: float | None, evidence: Mapping[Input, Evidence]) -> Actions:
@@ -70,24 +67,17 @@ class ActionFilter:
             scores = self._zeros
             if model.appearance is not None and given.appearance is not None:
                 scores, log_factors = self._look(model.appearance, given.appearance, given.resting, gap_s)
-                log_factors *= given.quality * _renewed(gap_s, _SHAPE_MEMORY_S)
+                log_factors *= given.quality
             readings[name] = self._read(name, given, scores)
         if "color" not in readings:
             self._pose = None
 
         reading = self._combine(readings)
-        news = np.empty(len(model.aus))
-        _news(
-            reading.log_ratios,
-            reading.sees,
-            model.prior_log_odds,
-            model.chains,
-            gap_s / model.network.step_s,
-            _PROMPTNESS,
-            self._explained,
-            news,
-        )
-        self._belief.condition(news, log_factors)
+        if readings:
+            renewed = _renewed(gap_s, _MEASUREMENT_MEMORY_S)
+            self._belief.forget(renewed)
+            ratios = model.crosstalk.remove(reading.log_ratios, model.prior_log_odds, reading.quality)
+            self._belief.condition(renewed * ratios, None if log_factors is None else renewed * log_factors)
         return self._report(reading, _renewed(gap_s, _INTENSITY_MEMORY_S))
 
     def _look(
@@ -111,9 +101,9 @@ class ActionFilter:
         return _Reading(
             given.quality,
             measured.sees,
-            calibration.log_ratios(given.logits, scores, given.quality) * measured.sees,
+            calibration.log_ratios(given.logits, scores, given.quality),
             calibration.intensities(given.intensities, scores),
-            calibration.intensity_precision * (given.quality + 1e-3) * measured.sees,
+            calibration.intensity_precision * (given.quality + 1e-3),
         )
 
     def _combine(self, readings: Mapping[Input, _Reading]) -> _Reading:
@@ -122,13 +112,13 @@ class ActionFilter:
         if len(readings) == 1:
             return next(iter(readings.values()))
         depth, color = readings["depth"], readings["color"]
-        overlap = min(depth.quality, color.quality) * (depth.sees & color.sees)
+        overlap = min(depth.quality, color.quality)
         precision = depth.precision + color.precision
         return _Reading(
             max(depth.quality, color.quality),
             depth.sees | color.sees,
             fuse(self._model.fusion, depth.log_ratios, color.log_ratios, overlap),
-            (depth.precision * depth.intensities + color.precision * color.intensities) / (precision + 1e-12),
+            (depth.precision * depth.intensities + color.precision * color.intensities) / precision,
             precision,
         )
 
@@ -160,38 +150,6 @@ def _is_finite(given: Evidence) -> bool:
 
 def _renewed(gap_s: float, memory_s: float) -> float:
     return -math.expm1(-gap_s / memory_s)
-
-
-@kernel
-def _news(
-    log_ratios: Float64,
-    sees: Bool,
-    prior_log_odds: Float64,
-    chains: Float64,
-    steps: float,
-    promptness: float,
-    explained: Float64,
-    out: Float64,
-) -> None:
-    """What each measurement adds to those before it.
-
-    Consecutive frames repeat the same error. Taken as independent, a lasting "one in five" would grow into
-    certainty. So divide the frame's odds by the odds that the recent frames predict through the AU's chain:
-    under a steady measurement, an unlinked AU then settles at that measurement's own probability.
-    """
-    for au in range(len(out)):
-        frame = prior_log_odds[au] + log_ratios[au]
-        if steps == math.inf:
-            out[au] = log_ratios[au]
-        elif sees[au]:
-            onset, survival = chain_after(chains[au, 0], chains[au, 1], steps)
-            predicted = onset + (survival - onset) / (1.0 + math.exp(-frame))
-            predicted = min(max(predicted, 1e-12), 1 - 1e-12)
-            out[au] = frame - math.log(predicted / (1.0 - predicted))
-            out[au] += promptness * (survival - onset) * (frame - explained[au])
-        else:
-            out[au] = 0.0
-        explained[au] = frame
 
 
 @kernel

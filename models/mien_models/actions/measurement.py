@@ -39,11 +39,38 @@ class Calibration:
 class InputModel:
     population: Calibration
     personal: Calibration
-    sees: Bool  # (AUs,)
+    sees: Bool  # (AUs,) well enough to report. Its evidence on the others still counts beside another input's
 
     def __post_init__(self) -> None:
         for calibration in (self.population, self.personal):
             require_shape("an input's visible AUs", self.sees, len(calibration.intensity_precision))
+
+
+@dataclass(frozen=True)
+class Crosstalk:
+    """How a measurement depends on the AUs linked to its own.
+
+    A classifier for AU6 fires on any smile, so it has already drawn the conclusion that the link from AU12
+    draws. Taking that part out of each measurement keeps it from counting twice.
+    """
+
+    gains: Float64  # (AUs,) on a measurement's own log-likelihood ratio
+    mixing: Float64  # (AUs, AUs) from the change in each AU's probability to each ratio
+    biases: Float64  # (AUs,)
+
+    def __post_init__(self) -> None:
+        require_shape("the crosstalk's gains", self.gains, None)
+        require_shape("the crosstalk's mixing", self.mixing, len(self.gains), len(self.gains))
+        require_shape("the crosstalk's biases", self.biases, len(self.gains))
+
+    def remove(self, log_ratios: Float64, prior_log_odds: Float64, quality: Floats | float) -> Float64:
+        mixed = probability_changes(log_ratios, prior_log_odds) @ self.mixing
+        return np.asarray(self.gains * log_ratios + mixed + quality * self.biases)
+
+
+def probability_changes(log_ratios: Float64, prior_log_odds: Float64) -> Float64:
+    """Twice the rise in each AU's probability that its measurement would bring without any links."""
+    return np.asarray(np.tanh(0.5 * (prior_log_odds + log_ratios)) - np.tanh(0.5 * prior_log_odds))
 
 
 def bounded(log_ratios: Floats) -> Float64:
@@ -54,7 +81,7 @@ def fuse(weights: Float64, depth: Float64, color: Float64, overlap: Floats | flo
     """Add two inputs' log-likelihood ratios, less what they have in common.
 
     Both look at the same face, so their errors go together and a plain sum is too sure. `weights`, (3, AUs)
-    on depth, colour and 1, correct that. `overlap` is the lower quality, or 0 where only one input sees.
+    on depth, colour and 1, correct that. `overlap` is the lower of the two qualities.
     """
     on_depth, on_color, bias = weights
     plain = depth + color

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from mien_models.actions.appearance import AppearanceModel
-from mien_models.actions.measurement import InputModel
+from mien_models.actions.measurement import Crosstalk, InputModel
 from mien_models.arrays import Float64, Int32, require, require_shape
 from mien_models.dbn.filter import ClusterFilter
 from mien_models.dbn.network import Network
@@ -21,11 +21,9 @@ MAX_CLUSTER_AUS = 8
 class ActionModel:
     aus: tuple[str, ...]
     network: Network
-    chains: (
-        Float64  # (AUs, 2) each AU on its own: P(present) one network step after absent, and after present
-    )
     inputs: dict[Input, InputModel]
     fusion: Float64  # (3, AUs), as `fuse` takes them
+    crosstalk: Crosstalk
     appearance: AppearanceModel | None  # there when colour is an input
 
     def __post_init__(self) -> None:
@@ -34,11 +32,8 @@ class ActionModel:
         require(len(self.network.static) == count, "the network needs one node per AU")
         affordable = max(map(len, self.network.clusters)) <= MAX_CLUSTER_AUS
         require(affordable, f"a cluster has at most {MAX_CLUSTER_AUS} AUs")
-        require_shape("the AUs' chains", self.chains, count, 2)
-        onset, survival = self.chains.T
-        valid = (onset > 1e-7) & (onset <= survival) & (survival < 1 - 1e-7)
-        require(valid.all(), "an AU's chain must persist, with probabilities strictly between 0 and 1")
         require_shape("the fusion weights", self.fusion, 3, count)
+        require_shape("the crosstalk's gains", self.crosstalk.gains, count)
         for measured in self.inputs.values():
             require_shape("an input's visible AUs", measured.sees, count)
         has_color = "color" in self.inputs
@@ -66,9 +61,5 @@ class ActionModel:
 
     @cached_property
     def prior_log_odds(self) -> Float64:
-        return log_odds(ClusterFilter(self.plan).marginals)
-
-
-def log_odds(probabilities: Float64) -> Float64:
-    chances = probabilities.clip(1e-12, 1 - 1e-12)
-    return np.asarray(np.log(chances / (1 - chances)))
+        chances = ClusterFilter(self.plan).marginals
+        return np.asarray(np.log(chances / (1 - chances)))

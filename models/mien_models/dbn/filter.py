@@ -3,11 +3,11 @@
 import math
 
 import numpy as np
+from mien_sensors.jit import kernel
 from numpy.typing import NDArray
 
 from mien_models.arrays import Bool, Float64, Int64
 from mien_models.dbn.plan import Plan
-from mien_sensors.jit import kernel
 
 # Far past certainty, and small enough that a whole cluster's product can't overflow.
 _MAX_LOG_RATIO = 25.0
@@ -35,6 +35,15 @@ class ClusterFilter:
         steps = max(elapsed_s, 0.0) / plan.step_s
         _tables(plan.present, plan.table_starts, plan.outside_parent, self.marginals, steps, self._present)
         _propagate(self._belief, plan.splits, self._present, plan.allowed, self._scratch)
+        self._summarise()
+
+    def forget(self, share: float) -> None:
+        """Move `share` of the way to the static network, geometrically: belief^(1 − share) · prior^share.
+
+        Measurements that repeat each other's errors must not pile up into certainty. If each is tempered
+        by the same share, a steady measurement settles near the posterior that it gives alone.
+        """
+        _pool(self._belief, self._plan.prior, share)
         self._summarise()
 
     def condition(self, log_ratios: Float64, log_factors: Float64 | None = None) -> None:
@@ -104,6 +113,13 @@ def _propagate(
         scratch[splits[cell, 2]] += share
     for state in range(len(belief)):
         belief[state] = max(scratch[len(splits) + state], 0.0) * allowed[state]
+
+
+@kernel
+def _pool(belief: Float64, prior: Float64, share: float) -> None:
+    for state in range(len(belief)):
+        if prior[state] > 0:
+            belief[state] = prior[state] * (belief[state] / prior[state]) ** (1.0 - share)
 
 
 @kernel

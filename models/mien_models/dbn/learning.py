@@ -39,7 +39,7 @@ def fit_network(base: Network, slices: Cases, transitions: Cases) -> Network:
     guess = structure.initial_static(slices, count, candidates)
     static = structure.climb(slices, count, candidates, guess, dynamic=False)
 
-    moving = {node for node in range(count) if is_seen_switching(transitions, node, count)}
+    moving = {node for node in range(count) if transitions.counts(node, [count + node]).min() >= MIN_CASES}
     candidates = {
         node: mates[node] & moving | {count + other for other in moving - {node}} for node in sorted(moving)
     }
@@ -53,10 +53,6 @@ def fit_network(base: Network, slices: Cases, transitions: Cases) -> Network:
         earlier = [node, *(column - count for column in columns if column >= count)]
         later[node] = fit_node(transitions, node, count, earlier, sorted(c for c in columns if c < count))
     return replace(base, static=tuple(first), transition=tuple(later))
-
-
-def is_seen_switching(transitions: Cases, node: int, count: int) -> bool:
-    return bool(transitions.counts(node, [count + node]).min() >= MIN_CASES)
 
 
 def fit_node(cases: Cases, node: int, count: int, earlier: Sequence[int], parents: Sequence[int]) -> Node:

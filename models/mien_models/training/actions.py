@@ -7,11 +7,12 @@ import numpy as np
 
 from mien_models.actions.model import MAX_CLUSTER_AUS, ActionModel
 from mien_models.dbn.cases import Cases, TimedLabels
-from mien_models.dbn.learning import fit_network, fit_node, is_seen_switching, unlinked_network
+from mien_models.dbn.learning import fit_network, unlinked_network
 from mien_models.dbn.structure import find_clusters
 from mien_models.training.actions_appearance import fit_appearance
-from mien_models.training.actions_calibration import MIN_EXAMPLES, calibrate, silent_input
-from mien_models.training.actions_data import ActionFrames, has_both_states
+from mien_models.training.actions_calibration import calibrate, silent_input
+from mien_models.training.actions_crosstalk import no_crosstalk
+from mien_models.training.actions_data import MIN_EXAMPLES, ActionFrames, has_both_states
 from mien_models.vocabulary import AUS, Input
 
 # FACS never codes these together.
@@ -33,10 +34,6 @@ def fit_action_model(
     slices = Cases(frames.labels)
     start = base or _untrained(slices)
     transitions = Cases.of_transitions(sequences, count, start.network.step_s)
-    chains = start.chains.copy()
-    for au in range(count):
-        if is_seen_switching(transitions, au, count):
-            chains[au] = fit_node(transitions, au, count, [au], []).present
 
     aus = measurable_aus(frames)
     appearance = start.appearance
@@ -46,7 +43,6 @@ def fit_action_model(
     model = replace(
         start,
         network=fit_network(start.network, slices, transitions),
-        chains=chains,
         inputs={name: silent_input(count) for name in aus} | start.inputs,
         appearance=appearance,
     )
@@ -75,7 +71,6 @@ def _untrained(slices: Cases) -> ActionModel:
     )
     clusters = find_clusters(slices, len(AUS), MAX_CLUSTER_AUS, exclusions + links)
     network = unlinked_network(clusters, exclusions, _STEP_S)
-    chains = np.array([node.present for node in network.transition])
     # Until rows with both inputs say better, each counts for a little over half.
     fusion = np.repeat([[0.6], [0.6], [0.0]], len(AUS), axis=1)
-    return ActionModel(AUS, network, chains, {}, fusion, None)
+    return ActionModel(AUS, network, {}, fusion, no_crosstalk(len(AUS)), None)

@@ -22,7 +22,8 @@ COMPONENTS = (
     (shape.EYES, ("AU05", "AU06", "AU07", "AU45"), 8),
     (shape.MOUTH, ("AU10", "AU12", "AU15", "AU20", "AU24", "AU25", "AU26", "AU27", "AU28"), 24),
 )
-_SHAPE_WEIGHT = 0.25
+# Chosen by the log-loss of held-out frames, which is level from 0.1 to 0.25.
+_SHAPE_WEIGHT = 0.2
 _MIN_STATE_SHARE = 0.003
 # With fewer rows in a view, its shapes are learned from all views.
 _MIN_VIEW_ROWS = 500

@@ -1,43 +1,25 @@
 """Calibrating the AU measurements, and deciding which AUs an input sees, on held-out people."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize, nnls
 from scipy.special import expit
 
-from mien_models.actions.measurement import Calibration, InputModel
-from mien_models.actions.model import ActionModel, log_odds
+from mien_models.actions.measurement import Calibration, InputModel, fuse
+from mien_models.actions.model import ActionModel
 from mien_models.actions.pose import views_of
 from mien_models.arrays import Bool, Float64, Floats, Int64
 from mien_models.color.gabor import GABOR_SIZE
 from mien_models.dbn.cases import UNKNOWN, Labels
-from mien_models.dbn.filter import ClusterFilter
-from mien_models.training.actions_data import ActionFrames, has_both_states
+from mien_models.training.actions_crosstalk import Measured, fit_crosstalk
+from mien_models.training.actions_data import MIN_EXAMPLES, ActionFrames, has_both_states
 from mien_models.vocabulary import Input
 
-MIN_EXAMPLES = 10
-# An input sees an AU if it explains this share of what knowing all the other AUs leaves unexplained.
-# Without that comparison, depth would "see" the lids rise whenever the brows do.
-MIN_SKILL = 0.1
-_MAX_ROWS = 12_000
-_PASSES = 3
-
-
-@dataclass(frozen=True)
-class _Scored:
-    """Held-out rows of one input under one kind of baseline."""
-
-    rows: Int64
-    labels: Labels
-    quality: Float64  # (rows, 1)
-    logits: Float64
-    scores: Float64
-    log_factors: Float64 | None
-
-    def log_ratios(self, calibration: Calibration) -> Float64:
-        return calibration.log_ratios(self.logits, self.scores, self.quality)
+# The skill and the F1 that an input needs to report an AU. Colour reports all that it can tell at all,
+# with probabilities that show its doubt; depth, which hardly resolves lids or skin, only what it tells well.
+_BARS: dict[Input, tuple[float, float]] = {"depth": (0.1, 0.6), "color": (0.03, 0.0)}
 
 
 def silent_input(count: int) -> InputModel:
@@ -50,124 +32,105 @@ def calibrate(
 ) -> ActionModel:
     """Fit the measurements of `aus`, listed by input and by whether the baseline is personal."""
     inputs = dict(model.inputs)
-    ratios: dict[bool, dict[Input, tuple[Int64, Float64]]] = {False: {}, True: {}}
+    measured: dict[tuple[Input, bool], Measured] = {}
     for name, modes in aus.items():
         calibrations = {False: inputs[name].population, True: inputs[name].personal}
-        skills: dict[int, float] = {}
+        sees = inputs[name].sees.copy()
+        sees[[au for listed in modes.values() for au in listed]] = False
         for personal, listed in modes.items():
             if listed:
-                scored = _score(model, frames, name, personal)
-                fitted = _fit_ratios(model, scored, calibrations[personal], listed)
-                calibrations[personal] = _fit_intensities(frames, name, personal, scored, fitted, listed)
-                log_ratios = scored.log_ratios(fitted)
-                ratios[personal][name] = scored.rows, log_ratios
+                start = calibrations[personal]
+                calibrations[personal], found = _fit_calibration(model, frames, name, personal, start, listed)
+                measured[name, personal] = found
                 for au in listed:
-                    skills[au] = max(skills.get(au, 0.0), skill(scored.labels, au, log_ratios[:, au]))
-        sees = inputs[name].sees.copy()
-        sees[list(skills)] = [value >= MIN_SKILL for value in skills.values()]
+                    sees[au] = sees[au] or _clears_bars(model, frames.labels[found.rows], found, au, name)
         inputs[name] = InputModel(calibrations[False], calibrations[True], sees)
-    model = replace(model, inputs=inputs)
-    return replace(model, fusion=_fit_fusion(model, frames, ratios))
+    fusion, fused = _fit_fusion(model, frames, measured)
+    crosstalk = fit_crosstalk(model, frames.labels, [*measured.values(), *fused])
+    return replace(model, inputs=inputs, fusion=fusion, crosstalk=crosstalk)
 
 
-def skill(labels: Labels, au: int, log_ratios: Float64) -> float:
+def _fit_calibration(
+    model: ActionModel,
+    frames: ActionFrames,
+    name: Input,
+    personal: bool,
+    start: Calibration,
+    aus: Sequence[int],
+) -> tuple[Calibration, Measured]:
+    rows, outputs = frames.calibration_rows(name, personal), frames.outputs(name, personal)
+    logits, intensities = outputs.logits[rows], outputs.intensities[rows]
+    scores = _boosted_scores(model, frames, rows, personal) if name == "color" else np.zeros(logits.shape)
+    quality = frames.inputs[name].quality[rows, None].astype(np.float64)
+
+    ratio_weights, intensity_weights = start.ratio_weights.copy(), start.intensity_weights.copy()
+    precision = start.intensity_precision.copy()
+    for au in aus:
+        features = quality * np.column_stack([logits[:, au], scores[:, au], np.ones(len(rows))])
+        prior = np.full(len(rows), model.prior_log_odds[au])
+        ratio_weights[:, au] = _fit_weights(features, frames.labels[rows, au], prior)
+
+        truth = frames.intensities[rows, au].astype(np.float64)
+        known = np.isfinite(truth)
+        if (truth[known] > 0).sum() >= MIN_EXAMPLES:
+            features = np.column_stack([intensities[:, au], np.maximum(scores[:, au], 0)])
+            intensity_weights[:, au], error = nnls(features[known], truth[known])
+            precision[au] = 1 / (error**2 / known.sum() + 0.01)
+    calibration = Calibration(ratio_weights, intensity_weights, precision)
+    return calibration, Measured(rows, calibration.log_ratios(logits, scores, quality), quality)
+
+
+def _boosted_scores(model: ActionModel, frames: ActionFrames, rows: Int64, personal: bool) -> Float64:
+    assert model.appearance is not None and frames.appearance is not None
+    scores = np.empty((len(rows), len(model.aus)))
+    seen_from, bank = views_of(frames.appearance.yaw[rows]), np.arange(GABOR_SIZE, dtype=np.int32)
+    for index, view in enumerate(model.appearance.views(personal)):
+        own = seen_from == index
+        scores[own] = view.stumps.scores(frames.appearance.features(rows[own], bank, personal))
+    return scores
+
+
+def _clears_bars(model: ActionModel, labels: Labels, measured: Measured, au: int, name: Input) -> bool:
+    """Skill is the share that the measurement explains of what knowing the other AUs leaves unexplained.
+
+    Without that comparison, depth would "see" the lids rise whenever the brows do.
+    """
     known = labels[:, au] != UNKNOWN
-    present = labels[known, au] == 1
+    present, log_ratios = labels[known, au] == 1, measured.log_ratios[known, au]
     others = np.column_stack([np.delete(labels[known], au, axis=1) == 1, np.ones(len(present))])
     nothing = np.zeros(len(present))
     _, blind = _logistic(others, present, nothing)
-    _, seeing = _logistic(np.column_stack([others, log_ratios[known]]), present, nothing)
-    return 1 - seeing / blind
-
-
-def _score(model: ActionModel, frames: ActionFrames, name: Input, personal: bool) -> _Scored:
-    rows = frames.calibration_rows(name, personal)
-    if len(rows) > _MAX_ROWS:
-        # The same draw for every input, so that they keep rows in common.
-        order = np.random.default_rng(0).permutation(len(frames.labels))
-        rows = np.sort(rows[np.argsort(order[rows])[:_MAX_ROWS]])
-    logits = frames.outputs(name, personal).logits[rows].astype(np.float64)
-    scores, log_factors = np.zeros_like(logits), None
-    if name == "color" and model.appearance is not None and frames.appearance is not None:
-        log_factors = np.empty((len(rows), model.plan.factor_starts[-1]))
-        seen_from = views_of(frames.appearance.yaw[rows])
-        for index, view in enumerate(model.appearance.views(personal)):
-            own = np.flatnonzero(seen_from == index)
-            values = frames.appearance.features(rows[own], np.arange(GABOR_SIZE, dtype=np.int32), personal)
-            scores[own] = view.stumps.scores(values)
-            for row, coordinates in zip(own, frames.appearance.coordinates(rows[own], personal), strict=True):
-                log_factors[row] = model.appearance.log_factors(view, coordinates)
-    quality = frames.inputs[name].quality[rows, None].astype(np.float64)
-    log_factors = None if log_factors is None else quality * log_factors
-    return _Scored(rows, frames.labels[rows], quality, logits, scores, log_factors)
-
-
-def _fit_ratios(model: ActionModel, scored: _Scored, start: Calibration, aus: Sequence[int]) -> Calibration:
-    """Logistic regression on top of what the links and shapes already say, so that nothing counts twice."""
-    calibration = start
-    context = np.broadcast_to(model.prior_log_odds, scored.logits.shape)
-    for index in range(_PASSES):
-        if index:
-            latest = _context(model, scored.log_ratios(calibration), scored.log_factors)
-            context = latest if index == 1 else (context + latest) / 2
-        weights = calibration.ratio_weights.copy()
-        for au in aus:
-            features = np.column_stack(
-                [scored.logits[:, au], scored.scores[:, au], np.ones(len(scored.rows))]
-            )
-            weights[:, au] = _fit_weights(scored.quality * features, scored.labels[:, au], context[:, au])
-        calibration = replace(calibration, ratio_weights=weights)
-    return calibration
-
-
-def _context(model: ActionModel, log_ratios: Float64, log_factors: Float64 | None) -> Float64:
-    """Each AU's log-odds in a still, from everything but its own measurement."""
-    belief = ClusterFilter(model.plan)
-    posteriors = np.empty_like(log_ratios)
-    for row in range(len(log_ratios)):
-        belief.restart()
-        belief.condition(log_ratios[row], None if log_factors is None else log_factors[row])
-        posteriors[row] = belief.marginals
-    return log_odds(posteriors) - log_ratios
-
-
-def _fit_intensities(
-    frames: ActionFrames, name: Input, personal: bool, scored: _Scored, start: Calibration, aus: Sequence[int]
-) -> Calibration:
-    weights, precision = start.intensity_weights.copy(), start.intensity_precision.copy()
-    measured = frames.outputs(name, personal).intensities[scored.rows]
-    for au in aus:
-        truth = frames.intensities[scored.rows, au].astype(np.float64)
-        known = np.isfinite(truth)
-        if (truth[known] > 0).sum() >= MIN_EXAMPLES:
-            features = np.column_stack([measured[:, au], np.maximum(scored.scores[:, au], 0)])
-            weights[:, au], error = nnls(features[known], truth[known])
-            precision[au] = 1 / (error**2 / known.sum() + 0.01)
-    return replace(start, intensity_weights=weights, intensity_precision=precision)
+    _, seeing = _logistic(np.column_stack([others, log_ratios]), present, nothing)
+    said = log_ratios + model.prior_log_odds[au] > 0
+    min_skill, min_f1 = _BARS[name]
+    return bool(
+        1 - seeing / blind >= min_skill
+        and 2 * (said & present).sum() >= min_f1 * (said.sum() + present.sum())
+    )
 
 
 def _fit_fusion(
-    model: ActionModel, frames: ActionFrames, ratios: Mapping[bool, Mapping[Input, tuple[Int64, Float64]]]
-) -> Float64:
-    paired = []
-    for by_input in ratios.values():
-        if len(by_input) == 2:
-            (depth_rows, depth), (color_rows, color) = by_input["depth"], by_input["color"]
-            rows, in_depth, in_color = np.intersect1d(depth_rows, color_rows, return_indices=True)
-            paired.append((rows, depth[in_depth], color[in_color]))
+    model: ActionModel, frames: ActionFrames, measured: Mapping[tuple[Input, bool], Measured]
+) -> tuple[Float64, list[Measured]]:
+    """The weights, and what they make of the rows that have both inputs."""
+    pairs = []
+    for personal in (False, True):
+        if (by_depth := measured.get(("depth", personal))) and (
+            by_color := measured.get(("color", personal))
+        ):
+            rows, in_depth, in_color = np.intersect1d(by_depth.rows, by_color.rows, return_indices=True)
+            pairs.append((rows, by_depth.log_ratios[in_depth], by_color.log_ratios[in_color]))
     weights = model.fusion.copy()
-    if not paired:
-        return weights
-    rows, depth, color = map(np.concatenate, zip(*paired, strict=True))
+    if not pairs:
+        return weights, []
+    rows, depth, color = map(np.concatenate, zip(*pairs, strict=True))
     labels = frames.labels[rows]
-    depth, color = depth * model.inputs["depth"].sees, color * model.inputs["color"].sees
-    overlap = np.minimum(frames.inputs["depth"].quality[rows], frames.inputs["color"].quality[rows])
-    offset = _context(model, np.where(model.inputs["color"].sees, color, depth), None)
-    offset += (1 - overlap[:, None]) * (depth + color)
+    overlap, quality = np.sort([given.quality[rows, None] for given in frames.inputs.values()], axis=0)
+    offset = model.prior_log_odds + (1 - overlap) * (depth + color)
     for au in np.flatnonzero(has_both_states(labels, MIN_EXAMPLES)):
-        features = overlap[:, None] * np.column_stack([depth[:, au], color[:, au], np.ones(len(rows))])
+        features = overlap * np.column_stack([depth[:, au], color[:, au], np.ones(len(rows))])
         weights[:, au] = _fit_weights(features, labels[:, au], offset[:, au])
-    return weights
+    return weights, [Measured(rows, fuse(weights, depth, color, overlap), quality)]
 
 
 def _fit_weights(features: Float64, labels: Labels, offset: Float64) -> Float64:

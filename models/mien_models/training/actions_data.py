@@ -8,6 +8,9 @@ from mien_models.arrays import Bool, Float32, Floats, Int32, Int64, require, req
 from mien_models.dbn.cases import Labels
 from mien_models.vocabulary import AUS, Input
 
+# An AU is learned from no fewer frames with it, and without it.
+MIN_EXAMPLES = 10
+
 
 @dataclass(frozen=True)
 class NetworkOutputs:

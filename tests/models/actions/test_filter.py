@@ -9,6 +9,7 @@ from mien_models.actions.measurement import Calibration, InputModel
 from mien_models.actions.model import ActionModel
 from mien_models.dbn.learning import unlinked_network
 from mien_models.training.actions import EXCLUSIONS
+from mien_models.training.actions_crosstalk import no_crosstalk
 from mien_models.vocabulary import AUS, PRESENT_INTENSITY
 from tests.models.actions.faces import HIDDEN_FROM_DEPTH, draw_frames, evidence_of, fitted_model
 
@@ -37,9 +38,7 @@ def one_au_model():
     network = unlinked_network(((0,),), (), 1 / 30)
     plain = Calibration(np.array([[1.0], [0.0], [0.0]]), np.array([[1.0], [0.0]]), np.ones(1))
     inputs = {"depth": InputModel(plain, plain, np.ones(1, bool))}
-    return ActionModel(
-        ("AU12",), network, network.transition[0].present[None], inputs, np.zeros((3, 1)), None
-    )
+    return ActionModel(("AU12",), network, inputs, np.zeros((3, 1)), no_crosstalk(1), None)
 
 
 def saying(logit, quality=1.0):
