@@ -24,7 +24,7 @@ from mien_models.training.extraction import Extracted, Wanted, extract
 from mien_models.training.report import Method, Report
 from mien_models.training.report_page import to_html
 
-DATA = Path(os.environ.get("MIEN_DATA", Path(__file__).parents[2] / "shared" / "data"))
+DATA = Path(os.environ.get("MIEN_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 
 
 def sample(cache: FeatureCache, take: tuple[int, str]) -> Sample:

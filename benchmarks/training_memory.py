@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-DATA = Path(os.environ.get("MIEN_DATA", Path(__file__).parents[2] / "shared" / "data"))
+DATA = Path(os.environ.get("MIEN_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 MIEN = (sys.executable, "-m", "mien")
 LABELS = ("happiness", "surprise")
 
@@ -50,7 +50,7 @@ def main(subjects: str = "1", frames: str = "100", *options: str) -> None:
             peak = peak_mb(*MIEN, "train", root, "-o", f"{root}.mien", "--cache", cache, "-j1", *options)
             meshes = count * len(LABELS) * int(frames)
             print(
-                f"{meshes} meshes, {size_mb(root):.0f} MB: features {size_mb(cache):.0f} MB, peak {peak:.0f} MB"
+                f"{meshes} meshes of {size_mb(root):.0f} MB: features {size_mb(cache):.0f}, peak {peak:.0f}"
             )
 
 

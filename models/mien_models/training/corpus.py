@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from mien_models.threads import use_one_core
 from mien_models.training.cache import CacheError, FeatureCache, content_digest
 from mien_models.training.datasets.coding import Coding
@@ -62,6 +64,10 @@ class Corpus:
         return replace(self, samples=kept, skipped_takes=self.skipped_takes + missed)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def load_corpus(dataset: Dataset, wanted: Wanted, cache: FeatureCache, workers: Workers) -> Corpus:
     # A manifest may cut one long recording into many takes.
     recordings = {example.source.target: example.source for example in dataset.examples}
@@ -72,6 +78,8 @@ def load_corpus(dataset: Dataset, wanted: Wanted, cache: FeatureCache, workers: 
     for example, result in zip(dataset.examples, results, strict=True):
         if isinstance(result, InputError):
             skipped.append(Skipped(example.name, str(result)))
+        elif _codes_other_frames(example, result[0]):
+            skipped.append(Skipped(example.name, "its AU file codes none of its frames, which count from 0"))
         else:
             samples.append(_sample(example, result[0]))
             cached += result[1]
@@ -112,6 +120,11 @@ def _extract(source: SourceSpec, wanted: Wanted, digest: str) -> Extracted:
     # The entry outlives the folder's name.
     bad = (replace(one, error=one.error.replace(source.target, ".")) for one in extracted.bad_frames)
     return replace(extracted, bad_frames=tuple(bad))
+
+
+def _codes_other_frames(example: Example, features: Extracted) -> bool:
+    coding, take = example.coding, features.take
+    return bool(coding and take and not np.isin(coding.frames, take.index).any())
 
 
 def _sample(example: Example, features: Extracted) -> Sample:

@@ -44,6 +44,7 @@ class Expressions:
     accuracy_interval: tuple[float, float]  # Wilson's, at 95%
     balanced_accuracy: float
     apex_frame_accuracy: float | None
+    rest_frame_accuracy: float | None
     confusion: dict[str, dict[str, int]]  # takes by label, then by answer
     no_face: dict[str, int]  # takes by label
     calibration: Calibration | None
@@ -86,6 +87,7 @@ def expression_figures(scores: Sequence[Score]) -> Expressions | None:
         accuracy_interval=_wilson(accuracy, len(scores)),
         balanced_accuracy=sum(pairs[label, label] / totals[label] for label in labels) / len(labels),
         apex_frame_accuracy=_share(*np.sum([score.apex_frames for score in scores], axis=0).tolist()),
+        rest_frame_accuracy=_share(*np.sum([score.rest_frames for score in scores], axis=0).tolist()),
         confusion={label: {answer: pairs[label, answer] for answer in answers} for label in labels},
         no_face={label: pairs[label, None] for label in labels},
         calibration=_calibration(binned(confidences, [score.answer == score.label for score in answered])),

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
-from mien_models.training.corpus import Corpus
+from mien_models.training.corpus import Corpus, counted
 from mien_models.training.datasets.examples import Skipped
 from mien_models.training.evaluation import Folds
 from mien_models.training.le2011 import Protocol
@@ -70,9 +70,10 @@ class Report:
     @property
     def summary(self) -> str:
         return (
-            f"{self.method.description}, {self.method.profile} profile. {len(self.takes)} takes of "
-            f"{self.subjects} subject(s), laid out as {self.layout}. "
-            f"Skipped: {len(self.skipped_takes)} take(s) and {len(self.skipped_frames)} frame(s)."
+            f"{self.method.description}, {self.method.profile} profile. "
+            f"{counted(len(self.takes), 'take')} of {counted(self.subjects, 'subject')}, laid out as {self.layout}. "
+            f"Skipped: {counted(len(self.skipped_takes), 'take')} and "
+            f"{counted(len(self.skipped_frames), 'frame')}."
         )
 
     @property
@@ -117,8 +118,8 @@ def _accuracy_table(figures: Expressions) -> Table:
         ("95% interval", _interval(figures)),
         ("Mean over classes", percent(figures.balanced_accuracy)),
     ]
-    if figures.apex_frame_accuracy is not None:
-        rows.append(("Apex frames right", percent(figures.apex_frame_accuracy)))
+    for phase, share in (("Apex", figures.apex_frame_accuracy), ("Rest", figures.rest_frame_accuracy)):
+        rows += [(f"{phase} frames right", percent(share))] * (share is not None)
     return Table("Accuracy", "A missed face counts as a wrong answer.", (), rows)
 
 

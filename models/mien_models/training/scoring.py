@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mien_models.arrays import Float64, Int64
-from mien_models.hmm.loop import APEX, ONSET
+from mien_models.hmm.loop import APEX, ONSET, REST
 from mien_models.model import Model
 from mien_models.results import Face
 from mien_models.training.corpus import Sample
@@ -27,6 +27,7 @@ class Score:
     # What the delay counts from, and the delay: None if the label never became the top class.
     delay: tuple[str, float | None] | None = None
     apex_frames: tuple[int, int] = (0, 0)  # right, and all
+    rest_frames: tuple[int, int] = (0, 0)
     # Frames for each AU, by its true state and then the reported one.
     au_counts: Int64 = field(default_factory=lambda: np.zeros((len(AUS), 2, 2), np.int64))
     au_bins: Float64 = field(default_factory=lambda: np.zeros((3, BINS)))
@@ -63,6 +64,7 @@ def score_faces(sample: Sample, take: Take, faces: Sequence[Face | None]) -> Sco
     tops = [face and max(face.expression, key=face.expression.__getitem__) for face in faces]
     right = np.array([top is not None and top == sample.label for top in tops])
     apex = (coding.phases == APEX) & (sample.label is not None)
+    at_rest = [top for top, phase in zip(tops, coding.phases, strict=True) if phase == REST]
     return Score(
         sample.name,
         sample.subject,
@@ -70,6 +72,7 @@ def score_faces(sample: Sample, take: Take, faces: Sequence[Face | None]) -> Sco
         _peak_posterior(faces, times_s),
         _delay(right, times_s, coding) if sample.label not in (None, NEUTRAL) and len(rows) > 1 else None,
         (int(right[apex].sum()), int(apex.sum())),
+        (at_rest.count(NEUTRAL), len(at_rest)),
         *_au_tallies(faces, coding),
     )
 

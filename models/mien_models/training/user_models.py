@@ -7,7 +7,7 @@ from mien_models.arrays import Floats
 from mien_models.card import ModelCard
 from mien_models.model import Model
 from mien_models.training import recipe
-from mien_models.training.corpus import Corpus
+from mien_models.training.corpus import Corpus, counted
 from mien_models.training.datasets.examples import subject_hash
 from mien_models.training.datasets.labels import in_order
 from mien_models.training.labelled import Labelled
@@ -59,8 +59,8 @@ def _motions(corpus: Corpus, classes: Sequence[str]) -> tuple[list[Floats], list
 
 def _card(how: str, corpus: Corpus, seed: int, base: ModelCard) -> ModelCard:
     """It names no path and no subject. The base's subjects stay listed, but its figures no longer hold."""
-    kind = "simulated takes" if corpus.simulated else "takes"
-    data = f"{len(corpus.samples)} {kind} of {len(corpus.subjects)} subject(s), laid out as {corpus.layout}."
+    takes = counted(len(corpus.samples), "simulated take" if corpus.simulated else "take")
+    data = f"{takes} of {counted(len(corpus.subjects), 'subject')}, laid out as {corpus.layout}."
     return replace(
         base,
         description=f"{how} with `mien train`.",

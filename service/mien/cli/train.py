@@ -22,7 +22,7 @@ from mien.cli.training_job import (
 )
 from mien.outputs.staging import staged
 from mien_models.model import Model, model_from_bytes, model_to_bytes
-from mien_models.training.corpus import Corpus
+from mien_models.training.corpus import Corpus, counted
 from mien_models.training.datasets.examples import Dataset
 from mien_models.training.datasets.labels import in_order
 from mien_models.training.datasets.layouts import read_dataset
@@ -97,7 +97,7 @@ def _summarise(corpus: Corpus, model: Model, base: Model | None) -> None:
     takes = Counter(sample.label for sample in corpus.samples)
     if labels := in_order(takes):
         say(
-            f"Takes of {len(corpus.subjects)} subject(s): "
+            f"Takes of {counted(len(corpus.subjects), 'subject')}: "
             + ", ".join(f"{name} {takes[name]}" for name in labels)
         )
     say(f"Classes: {', '.join(model.classes)}")

@@ -1,6 +1,7 @@
 """What `mien train` and `mien evaluate` share: options, progress, and word of what was skipped."""
 
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +18,7 @@ from mien.cli.report import EXIT_SKIPPED_FRAMES, MAX_ERRORS_SHOWN, printable
 from mien_models.model import Model, load_model
 from mien_models.threads import use_one_core
 from mien_models.training.cache import FeatureCache
-from mien_models.training.corpus import Corpus, load_corpus
+from mien_models.training.corpus import Corpus, counted, load_corpus
 from mien_models.training.datasets.examples import Dataset
 from mien_models.training.extraction import Wanted
 from mien_models.training.workers import Workers
@@ -58,7 +59,7 @@ class Job:
     def __init__(self, jobs: int | None, cache: Path | None) -> None:
         self.workers = Workers(jobs or joblib.cpu_count(), _with_progress)
         self.cache = FeatureCache(cache or platformdirs.user_cache_path("mien", appauthor=False) / "features")
-        self.skipped = 0
+        self.skipped_any = False
 
     def load(self, dataset: Dataset, wanted: Wanted, only_faces: bool = False) -> Corpus:
         corpus = load_corpus(dataset, wanted, self.cache, self.workers)
@@ -70,8 +71,8 @@ class Job:
         for skipped in frames[:MAX_ERRORS_SHOWN]:
             say(f"Skipped {skipped.name}: {skipped.cause}")
         if corpus.skipped_takes or frames:
-            say(f"Skipped in all: {len(corpus.skipped_takes)} take(s) and {len(frames)} frame(s)")
-            self.skipped += 1
+            say(f"Skipped {counted(len(corpus.skipped_takes), 'take')} and {counted(len(frames), 'frame')}")
+            self.skipped_any = True
         return corpus
 
 
@@ -79,6 +80,8 @@ class Job:
 def running(jobs: int | None, cache: Path | None) -> Iterator[Job]:
     """Exits with 3 if the job finished but skipped something."""
     use_one_core()  # sums then come out the same however many cores there are
+    # joblib takes a worker that loads its kernels late for one that leaks, and replaces it. Nothing is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     job = Job(jobs, cache)
     try:
         with stop_request(graceful=False):
@@ -88,7 +91,7 @@ def running(jobs: int | None, cache: Path | None) -> Iterator[Job]:
         raise typer.Exit(_EXIT_INTERRUPTED) from None
     except OSError as error:
         raise InputError(f"{error.filename or 'the output'}: {error.strerror}") from error
-    if job.skipped:
+    if job.skipped_any:
         raise typer.Exit(EXIT_SKIPPED_FRAMES)
 
 

@@ -98,4 +98,4 @@ def test_delay_counts_from_the_apex_and_ignores_false_alarms():
         (delay.since, delay.takes, delay.detected, round(delay.median_s, 6)) for delay in figures.delays
     ]
     assert delays == [("apex", 2, 1, 0.2), ("start", 1, 1, 0.5)]
-    assert figures.apex_frame_accuracy == 0.25
+    assert (figures.apex_frame_accuracy, figures.rest_frame_accuracy) == (0.25, 0.75)
