@@ -4,7 +4,7 @@ Run: python benchmarks/actions.py
 """
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
@@ -22,7 +22,7 @@ from mien_models.faces.baseline import Baseline
 from mien_models.model import Model, load_model
 from mien_models.simulation import scripts
 from mien_models.simulation.assets import load_assets
-from mien_models.simulation.conditions import setting
+from mien_models.simulation.conditions import Conditions, draw_conditions, setting
 from mien_models.simulation.person import make_person
 from mien_models.simulation.render import render
 from mien_models.threads import use_one_core
@@ -38,6 +38,10 @@ from mien_models.vocabulary import AUS, PRESENT_INTENSITY
 
 DATA = Path(os.environ.get("MIEN_DATA", "../shared/data"))
 REST_ROWS = 12
+VIDEOS: dict[str, Callable[[int], Conditions]] = {
+    "video of every quality": lambda seed: draw_conditions(seed, "color"),
+    "poor webcam": lambda seed: setting("poor webcam", seed, "color", "tight"),
+}
 
 
 @dataclass(frozen=True)
@@ -50,13 +54,12 @@ class Recording:
         return self.take.baseline(range(REST_ROWS))
 
 
-def film_behaviour(seed: int) -> Recording:
-    """Expressions, single AUs and speech, with the head turning to 25°, through a poor webcam."""
+def film_behaviour(seed: int, video: str) -> Recording:
+    """Expressions, single AUs and speech, with the head turning to 25°."""
     use_one_core()
     person = make_person(load_assets(DATA), seed, "test")
-    script = scripts.mixed(person, seed, duration_s=12, turn_deg=25)
-    frames = render(person, script, setting("poor webcam", seed, "color", "tight"))
-    return Recording(observe(frames), script.present)
+    script = scripts.mixed(person, seed, duration_s=10, turn_deg=25)
+    return Recording(observe(render(person, script, VIDEOS[video](seed))), script.present)
 
 
 def film_single_au(seed: int) -> Recording:
@@ -129,22 +132,28 @@ def print_table(columns: dict[str, list[str]]) -> None:
     print("\n".join(f"| {' | '.join(row)} |" for row in rows), end="\n\n")
 
 
-def compare(model: Model, recordings: Sequence[Recording], calibration: Sequence[CodedTake]) -> None:
+def compare(model: Model, films: dict[str, list[Recording]], calibration: Sequence[CodedTake]) -> None:
     live = model.for_streams()
     minutes = default.behaviour(load_assets(DATA), default.BEHAVIOUR_PEOPLE)
     transitions = Cases.of_transitions(minutes, len(AUS), live.actions.network.step_s)
     models = variants(live.actions, without_networks(model, calibration), transitions) | {
         "Full": live.actions
     }
-    columns = {}
-    for name, actions in models.items():
-        table = rates(replace(model, live=replace(live, actions=actions)), recordings).T
-        table = np.vstack([table, np.nanmean(table, axis=0)])
-        columns[name] = [f"{missed:.1%} / {false:.1%} / {f1:.2f}" for missed, false, f1 in table]
-    frames = sum(len(recording.take) for recording in recordings)
-    print(f"Simulated poor webcam, {len(recordings)} unseen people, {frames} frames, neutral face given.")
-    print("False negatives / false positives / F1, by the most probable joint state:\n")
-    print_table(columns)
+    for video, recordings in films.items():
+        columns = {}
+        for name, actions in models.items():
+            table = rates(replace(model, live=replace(live, actions=actions)), recordings).T
+            table = np.vstack([table, np.nanmean(table, axis=0)])
+            columns[name] = [f"{missed:.1%} / {false:.1%} / {f1:.2f}" for missed, false, f1 in table]
+        frames = sum(len(recording.take) for recording in recordings)
+        found = sum(len(recording.take.rows("color")) for recording in recordings)
+        print(
+            f"Simulated {video}: {len(recordings)} unseen people, a face found in {found} of {frames} frames."
+        )
+        print(
+            "False negatives / false positives / F1 of the most probable joint state, neutral face given:\n"
+        )
+        print_table(columns)
 
 
 def single_aus(model: Model, recordings: Sequence[Recording]) -> None:
@@ -168,10 +177,10 @@ def main(
     ] = 60,
 ) -> None:
     loaded, parallel = load_model(model), Parallel(n_jobs=-1)
-    recordings = parallel(map(delayed(film_behaviour), range(people)))
-    compare(
-        loaded, recordings, parallel(map(delayed(film_calibration), default.CALIBRATION_PEOPLE[: 3 * people]))
-    )
+    films = {
+        video: parallel(delayed(film_behaviour)(seed, video) for seed in range(people)) for video in VIDEOS
+    }
+    compare(loaded, films, parallel(map(delayed(film_calibration), default.CALIBRATION_PEOPLE[: 3 * people])))
     single_aus(loaded, parallel(map(delayed(film_single_au), range(1000, 1000 + 3 * people))))
 
 

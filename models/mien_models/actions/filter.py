@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from mien_sensors.jit import kernel
 
 from mien_models.actions.appearance import AppearanceModel, shape_coordinates
 from mien_models.actions.evidence import Appearance, Evidence, RestingAppearance
@@ -14,6 +13,7 @@ from mien_models.actions.model import ActionModel
 from mien_models.arrays import Bool, Float64
 from mien_models.dbn.filter import ClusterFilter
 from mien_models.vocabulary import MAX_INTENSITY, PRESENT_INTENSITY, Input
+from mien_sensors.jit import kernel
 
 # Frames this close together repeat the same error, and count as about one measurement.
 _MEASUREMENT_MEMORY_S = 0.04

@@ -3,11 +3,11 @@
 import math
 
 import numpy as np
-from mien_sensors.jit import kernel
 from numpy.typing import NDArray
 
 from mien_models.arrays import Bool, Float64, Int64
 from mien_models.dbn.plan import Plan
+from mien_sensors.jit import kernel
 
 # Far past certainty, and small enough that a whole cluster's product can't overflow.
 _MAX_LOG_RATIO = 25.0

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from mien_sensors.jit import kernel
 
 from mien_models.arrays import Float32, Float64, Floats, Int32, require, require_indices, require_shape
+from mien_sensors.jit import kernel
 
 _MAX_LENGTH = 256
 # Both are shares of the mean variance. Inputs and residuals can be collinear, as aligned points are.

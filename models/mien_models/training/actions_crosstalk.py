@@ -43,7 +43,7 @@ def fit_crosstalk(model: ActionModel, labels: Labels, measured: Sequence[Measure
 
     gains, mixing, biases = start.gains.copy(), start.mixing.copy(), start.biases.copy()
     for cluster, first in zip(model.network.clusters, model.plan.starts, strict=False):
-        aus = list(cluster)
+        aus = np.array(cluster)
         features = np.hstack([_GAIN_STEP * log_ratios[:, aus], changes[:, aus], quality])
         weights = np.vstack([np.diag(gains[aus]) / _GAIN_STEP, mixing[np.ix_(aus, aus)], biases[aus]])
         prior = model.plan.prior[first : first + 2 ** len(aus)]

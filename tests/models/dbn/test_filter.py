@@ -104,3 +104,14 @@ def test_evidence_of_the_wrong_length_is_refused():
         belief.condition(np.zeros(3))
     with pytest.raises(ValueError, match="factor entries"):
         belief.condition(np.zeros(2), np.zeros(3))
+
+
+@pytest.mark.parametrize("share", [0.0, 0.3, 1.0])
+def test_forgetting_undoes_its_share_of_the_evidence(share):
+    random = np.random.default_rng(4)
+    network = random_network(random, ((0, 1, 2), (3, 4)), exclusions=((0, 1),))
+    log_ratios = random.normal(0, 3, (1, 5))
+    belief = ClusterFilter(Plan.of(network))
+    belief.condition(log_ratios[0])
+    belief.forget(share)
+    np.testing.assert_allclose(belief.marginals, exact_posterior(network, (1 - share) * log_ratios)[0])
