@@ -48,8 +48,8 @@ def lessons_of(
 ) -> list[Lesson]:
     """Whoever is never seen at rest gets the others' mean baseline, so that both measurers are taught."""
     means = ReadingMeans()
-    for neutral in filter(None, neutrals):
-        means.add({name: Reading(values, 1.0) for name, values in neutral.values.items()})
+    for known in filter(None, neutrals):
+        means.add({name: Reading(values, 1.0) for name, values in known.values.items()})
     average = means.baseline()
     lessons = []
     for one, neutral in zip(takes, neutrals, strict=True):

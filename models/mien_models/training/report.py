@@ -71,8 +71,8 @@ class Report:
     def summary(self) -> str:
         return (
             f"{self.method.description}, {self.method.profile} profile. "
-            f"{counted(len(self.takes), 'take')} of {counted(self.subjects, 'subject')}, laid out as {self.layout}. "
-            f"Skipped: {counted(len(self.skipped_takes), 'take')} and "
+            f"{counted(len(self.takes), 'take')} of {counted(self.subjects, 'subject')}, "
+            f"laid out as {self.layout}. Skipped: {counted(len(self.skipped_takes), 'take')} and "
             f"{counted(len(self.skipped_frames), 'frame')}."
         )
 
