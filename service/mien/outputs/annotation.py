@@ -92,7 +92,8 @@ class Annotator:
 
     def _panel(self, message: FrameMessage) -> UInt8:
         panel = np.full((HEIGHT_PX, PANEL_WIDTH_PX, 3), _BACKGROUND, np.uint8)
-        stream = message["stream"][-22:] + (" (simulated)" if message["simulated"] else "")
+        stream = message["stream"] + (" (simulated)" if message["simulated"] else "")
+        stream = stream if len(stream) <= 32 else f"...{stream[-30:]}"
         self._text(panel, stream, _MARGIN_PX, 26, _TEXT, 16)
         self._text(panel, f"frame {message['frame']}    {message['time']:.2f} s", _MARGIN_PX, 48, _DIM)
         if not message["faces"]:

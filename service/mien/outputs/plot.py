@@ -22,6 +22,7 @@ from mien_sensors.errors import InputError
 SUFFIXES = (".png", ".svg", ".pdf")
 MAX_STREAMS = 12
 MAX_PANELS = 24
+_IDS_LISTED = 6
 _WIDTH_IN = 12.0
 _EXPRESSIONS_IN = 2.0
 _AU_ROW_IN = 0.15
@@ -76,9 +77,10 @@ def draw(timelines: dict[str, Timeline], classes: Sequence[str], aus: Sequence[s
 
 def _title(stream: str, timeline: Timeline, slot: int) -> str:
     title = f"{stream} (simulated)" if timeline.simulated else stream
-    if len(timeline.slots) > 1:
-        return f"{title}: face {slot + 1} of {len(timeline.slots)}"
-    return title if timeline.slots else f"{title}: no face was found"
+    if not (ids := sorted(timeline.face_ids[slot])):
+        return f"{title}: no face was found"
+    listed = ", ".join(map(str, ids[:_IDS_LISTED])) + (", ..." if len(ids) > _IDS_LISTED else "")
+    return f"{title}: face {listed}" if len(ids) == 1 else f"{title}: faces {listed}, in turn"
 
 
 def _draw_expressions(axes: Axes, timeline: Timeline, slot: int, classes: Sequence[str]) -> None:

@@ -43,6 +43,7 @@ class Timeline:
         self._slot_of_face: dict[int, int] = {}
         self._slot_of_episode: dict[str, int] = {}
         self.simulated = False
+        self.face_ids: defaultdict[int, set[int]] = defaultdict(set)  # by slot
         self.episodes: defaultdict[int, list[tuple[str, float, float]]] = defaultdict(list)  # by slot
 
     def add_frame(self, frame: FrameMessage) -> None:
@@ -57,6 +58,7 @@ class Timeline:
         faces = self._slots.assign(frame)
         self._slot_of_face = {face["id"]: slot for slot, face in faces.items()}
         for slot, face in faces.items():
+            self.face_ids[slot].add(face["id"])
             expression = (face["expression"][name] for name in self._classes)
             self._faces[slot].add(column, [*expression, *(face["aus"][au] for au in self._aus)])
 

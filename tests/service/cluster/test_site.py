@@ -117,7 +117,8 @@ def test_a_killed_node_costs_only_its_streams_and_returns_to_the_new_model(site,
         assert site.one.http.put("/v1/models/mine", content=model[:-9]).status_code == 422
         assert site.one.http.put("/v1/models/mine", content=model).status_code == 201
         assert site.two.http.put("/v1/models/mine", content=model).status_code == 409
-        assert site.two.http.post("/v1/models/mine/activate").json()["active"]
+        activated = site.two.http.post("/v1/models/mine/activate")
+        assert activated.json().get("active"), activated.text
         assert site.b.stream("wall")["model"] == receive(of_b, "status")["model"] == "mine"
         assert site.one.http.delete("/v1/models/mine").status_code == 409
         assert site.one.http.get("/v1/models/mine/file").content == model
