@@ -3,11 +3,13 @@
 Three rules keep an expression out of it:
 
 - it starts only from frames that look neutral for a stranger's face;
-- it then takes in only frames that show no action against itself, so a held expression never fades;
+- it then takes in only frames with no expression against itself, nor one shortly before or after, so a held
+  expression never fades;
 - it gives way when the face settles into a calmer look, of which the old one is more an expression than the
   other way round. So someone who arrives with a faint smile is read rightly once they relax.
 """
 
+from collections import deque
 from collections.abc import Callable
 
 import numpy as np
@@ -17,7 +19,7 @@ from mien_models.faces.features import Neutral
 from mien_models.faces.readings import Reading
 from mien_models.faces.running_mean import RunningMean
 from mien_models.network import AU_INTENSITIES, EXPRESSION_LOGITS
-from mien_models.vocabulary import AUS, EXPRESSIONS, BaselineState
+from mien_models.vocabulary import AUS, EXPRESSIONS, PRESENT_INTENSITY, BaselineState
 
 # Just short of round times, which whole numbers of frames would hit or miss by a rounding error.
 _USABLE_S = 0.297
@@ -26,9 +28,16 @@ _REFRESH_S = 0.297
 _CHALLENGE_S = 0.697
 _CALMER_BY = 0.5  # in summed AU intensity
 _QUIET_INTENSITY = 0.9
-_MEMORY_S = 20.0
+_QUIET_SMILE = 0.5
+_QUIET_LOG_ODDS = 2.0
+# An expression spoils the frames of its onset before it is seen, and a faint one is not seen in every frame.
+_BEFORE_S = 0.297
+_AFTER_S = 0.997
+_MEMORY_S = 30.0
 _LONGEST_FRAME_S = 0.2
-_BLINK, _JAW, _STRETCH, _SMILE = (AUS.index(au) for au in ("AU45", "AU26", "AU27", "AU12"))
+# Parted lips are more often speech than rest, so they are slow to found a baseline.
+_PARTED_WEIGHT = 0.2
+_BLINK, _LIPS, _JAW, _STRETCH, _SMILE = (AUS.index(au) for au in ("AU45", "AU25", "AU26", "AU27", "AU12"))
 _UNREST_WEIGHTS = np.array([{"AU12": 2.0, "AU25": 0.5}.get(au, 1.0) for au in AUS], np.float32)
 
 # The personal network's outputs for a reading against a neutral.
@@ -41,7 +50,7 @@ def looks_at_rest(outputs: Float32) -> bool:
     shares = dict(zip(EXPRESSIONS, (odds / odds.sum()).tolist(), strict=True))
     intensities = outputs[AU_INTENSITIES].tolist()
     moving = max(intensities[_BLINK] - 0.5, intensities[_JAW], intensities[_STRETCH], intensities[_SMILE])
-    return bool(shares["neutral"] > 0.3 and shares["happiness"] + shares["surprise"] < 0.25 and moving < 1.25)
+    return bool(shares["neutral"] > 0.3 and shares["happiness"] + shares["surprise"] < 0.25 and moving < PRESENT_INTENSITY)
 
 
 class _Look:
@@ -61,7 +70,8 @@ class BaselineLearner:
         self._size = size
         self._look = _Look(size)
         self._challenger: _Look | None = None
-        self._lapse_s = self._stale_s = 0.0
+        self._waiting: deque[tuple[Float32, float, float]] = deque()  # values, unrest and weight
+        self._lapse_s = self._stale_s = self._shunned_s = 0.0
         self.neutral: Neutral | None = None
 
     @property
@@ -84,13 +94,21 @@ class BaselineLearner:
         if weight_s <= 0:
             return
         unrest = float(np.maximum(population[AU_INTENSITIES], 0) @ _UNREST_WEIGHTS)
-        quiet = personal is None or (
-            personal[AU_INTENSITIES].max() < _QUIET_INTENSITY and _neutrality(personal) > 1
-        )
-        if at_rest and quiet:
-            self._look.add(reading.values, unrest, weight_s)
-            self._stale_s += weight_s
-        if self.neutral and at_rest and unrest < self._look.unrest - _CALMER_BY:
+        smiling = personal is not None and personal[AU_INTENSITIES][_SMILE] > _QUIET_SMILE
+        if personal is None:
+            if at_rest:
+                parted = population[AU_INTENSITIES][_LIPS] > PRESENT_INTENSITY
+                self._take_in(reading.values, unrest, weight_s * (_PARTED_WEIGHT if parted else 1))
+        elif _neutrality(personal) < _QUIET_LOG_ODDS:
+            self._waiting.clear()
+            self._shunned_s = _AFTER_S
+        elif self._shunned_s > 0:
+            self._shunned_s -= elapsed_s
+        elif at_rest and not smiling and personal[AU_INTENSITIES].max() < _QUIET_INTENSITY:
+            self._waiting.append((reading.values, unrest, weight_s))
+            while sum(weight_s for _, _, weight_s in self._waiting) > _BEFORE_S:
+                self._take_in(*self._waiting.popleft())
+        if self.neutral and at_rest and not smiling and unrest < self._look.unrest - _CALMER_BY:
             self._challenge(reading, unrest, weight_s, compare)
         elif self._challenger:
             self._lapse_s += weight_s
@@ -98,6 +116,10 @@ class BaselineLearner:
                 self._challenger, self._lapse_s = None, 0.0
         if self._stale_s >= (_REFRESH_S if self.neutral else _USABLE_S):
             self.neutral, self._stale_s = self._completed(self._look), 0.0
+
+    def _take_in(self, values: Float32, unrest: float, weight_s: float) -> None:
+        self._look.add(values, unrest, weight_s)
+        self._stale_s += weight_s
 
     def _challenge(self, reading: Reading, unrest: float, weight_s: float, compare: Compare) -> None:
         assert self.neutral

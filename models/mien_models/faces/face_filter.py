@@ -9,6 +9,7 @@ from mien_models.faces.channel import Channel
 from mien_models.faces.features import Neutral
 from mien_models.faces.observer import Observation
 from mien_models.hmm.forward_filter import ForwardFilter
+from mien_models.hmm.loop import class_of_states
 from mien_models.model import Model
 from mien_models.results import Face
 from mien_models.vocabulary import PHASES, BaselineState, Input, Phase
@@ -16,6 +17,7 @@ from mien_models.vocabulary import PHASES, BaselineState, Input, Phase
 _STATES: tuple[BaselineState, ...] = ("population", "learning", "personal")
 # A settled baseline changes slowly, and needn't see every frame. No common frame rate falls on this period.
 _SETTLED_LEARNING_PERIOD_S = 0.155
+_RESTATED_PRIOR = 1.0
 
 
 class FaceFilter:
@@ -28,6 +30,8 @@ class FaceFilter:
         self._classes, live = model.classes, model.for_streams()
         self._fused_weights = dict(zip(live.inputs, live.fused_weights, strict=True))
         self._expression = ForwardFilter(live.loop)
+        owners = class_of_states(live.loop.classes)
+        self._log_prior = np.log(np.bincount(owners, live.loop.start) + 1e-6)[owners]
         self._actions = ActionFilter(live.actions)
         self._time_s: float | None = None
         for channel in self.channels.values():
@@ -47,10 +51,14 @@ class FaceFilter:
         elapsed_s = None if self._time_s is None or time_s < self._time_s else time_s - self._time_s
         self._time_s = time_s
         state = max((self.channels[name].state for name in seen.readings), key=_STATES.index)
+        quality = max(reading.quality for reading in seen.readings.values())
         likelihoods, evidence = [], {}
         for name, reading in seen.readings.items():
             log_likelihoods, weight, evidence[name] = self.channels[name].measure(reading, time_s)
             likelihoods.append((log_likelihoods, weight * self._share(name, seen)))
+        if elapsed_s is not None:
+            # A misreading lasts as long as its cause, so the prior has to be restated to stand against it.
+            likelihoods.append((self._log_prior, _RESTATED_PRIOR * quality))
         self._expression.step(elapsed_s, likelihoods)
         actions = self._actions.step(elapsed_s, evidence)
         self._learn(seen, elapsed_s or 0.0)
@@ -59,7 +67,7 @@ class FaceFilter:
             box=seen.box,
             evidence=tuple(seen.readings),
             baseline=state,
-            quality=max(reading.quality for reading in seen.readings.values()),
+            quality=quality,
             warnings=seen.warnings,
             pose=seen.pose,
             expression=dict(zip(self._classes, self._expression.classes.tolist(), strict=True)),
