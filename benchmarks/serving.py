@@ -54,6 +54,11 @@ def memory_mb(server: Server, measure: str = "rss") -> float:
     return sum(getattr(process.memory_full_info(), measure) for process in processes(server)) / 1e6
 
 
+def heap_mb(server: Server) -> float:
+    """Without mapped files, so that the replayed frames don't hide growth."""
+    return sum(info.rss - info.shared for info in map(psutil.Process.memory_info, processes(server))) / 1e6
+
+
 def cpu_s(server: Server) -> float:
     return sum(sum(process.cpu_times()[:2]) for process in processes(server))
 
@@ -170,13 +175,13 @@ def soak(frames: int = 100_000, fps: float = 200) -> None:
         for tenth in range(1, 11):
             while (done := server.metric("mien_frames_total")) < frames * tenth / 10:
                 asyncio.run(churn(server))
-            marks.append((done, cpu_s(server), memory_mb(server, "uss")))
+            marks.append((done, cpu_s(server), heap_mb(server)))
             if tenth > 1:
                 count, spent_s, _ = np.subtract(marks[-1], marks[-2])
                 print(
                     f"{done:7.0f} frames: {marks[-1][2]:.1f} MB, {1000 * spent_s / count:.2f} ms of CPU each"
                 )
-        print(f"private memory grew {marks[-1][2] / marks[0][2] - 1:+.1%} after the first tenth")
+        print(f"the heap grew {marks[-1][2] / marks[0][2] - 1:+.1%} after the first tenth")
 
 
 @app.command()

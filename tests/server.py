@@ -103,7 +103,11 @@ class Server:
         return self
 
     def wait_until_ready(self):
-        wait_for(lambda: self._alive() and self.http.get("/readyz").status_code == 200, START_WITHIN_S)
+        def ready():
+            with suppress(httpx.TransportError):  # it is exiting, and the next look will say why
+                return self._alive() and self.http.get("/readyz").status_code == 200
+
+        wait_for(ready, START_WITHIN_S)
 
     def stop(self):
         self.process.terminate()
