@@ -26,7 +26,7 @@ NO_READING = -32768
 # Depth is drawn from just before the nearest nose: bright across a face, fading behind it.
 DEPTH_STEP_MM = 2.0
 NOSE_MARGIN_MM = 30.0
-DEPTH_GREYS = (235 / (1 + (np.arange(256) / 75) ** 2) + 20).astype(np.uint8)
+DEPTH_GREYS = (215 / (1 + (np.arange(256) / 42) ** 2) + 20).astype(np.uint8)
 
 
 def encode_preview(frame: Frame, faces: Sequence[Face], views: Sequence[FaceView], seq: int) -> bytes:
