@@ -7,7 +7,7 @@ import zlib
 
 import numpy as np
 
-from mien_models.arrays import Float32
+from mien_models.arrays import Float32, Float64
 from mien_models.simulation import expressions, motion
 from mien_models.simulation.controls import CONTROLS, INDEX
 from mien_models.simulation.person import Person
@@ -19,6 +19,9 @@ from mien_models.vocabulary import AUS, EXPRESSIONS, NEUTRAL, Phase
 OPENING_REST_FRAMES = 6  # of a shuffle
 # Alone, these say nothing of emotion.
 _NEUTRAL_AUS = ("AU25", "AU45")
+# Expressions seldom show these, so a shuffle shows them alone more often.
+_SHUFFLED_AUS = np.array([{"AU06": 2, "AU14": 5, "AU23": 4, "AU24": 2, "AU28": 3}.get(au, 1.0) for au in AUS])
+_SHUFFLED_AUS /= _SHUFFLED_AUS.sum()
 
 
 def take(
@@ -121,7 +124,7 @@ def shuffle(person: Person, seed: int = 0, *, frames: int = 50, turn_deg: float 
         if rng.random() < 0.3:
             speaking[frame] = rng.random() < 0.58
         else:
-            labels[frame], intended[frame] = _anything(rng, shares=(0.61, 0.21, 0.11, 0.07))
+            labels[frame], intended[frame] = _anything(rng, (0.55, 0.27, 0.12, 0.06), _SHUFFLED_AUS)
             speaking[frame] = labels[frame] in EXPRESSIONS and rng.random() < 0.2
         if labels[frame] != NEUTRAL:
             strength[frame] = 1 if rng.random() < 0.75 else rng.uniform(0.1, 1)
@@ -142,14 +145,16 @@ def shuffle(person: Person, seed: int = 0, *, frames: int = 50, turn_deg: float 
     return Script(time_s, *perform(person, intended), tuple(labels), tuple(phases), strength, speaking, *head)
 
 
-def _anything(rng: np.random.Generator, shares: tuple[float, ...]) -> tuple[str | None, Float32]:
+def _anything(
+    rng: np.random.Generator, shares: tuple[float, ...], au_shares: Float64 | None = None
+) -> tuple[str | None, Float32]:
     """`shares` are those of expressions, single AUs, mixes and fidgets."""
     match rng.choice(4, p=shares):
         case 0:
             name = EXPRESSIONS[rng.integers(1, len(EXPRESSIONS))]
             return name, expressions.expression(rng, name)
         case 1:
-            au = AUS[rng.integers(len(AUS))]
+            au = AUS[rng.choice(len(AUS), p=au_shares)]
             return _label_of(au), expressions.single_au(rng, au)
         case 2:
             return None, expressions.au_mix(rng)

@@ -33,9 +33,9 @@ from mien_sensors.errors import InputError
 
 # Each group is other people, by their seeds. The networks see only the first two.
 DEPTH_PEOPLE = range(2600)
-COLOR_PEOPLE = range(300_000, 301_500)
+COLOR_PEOPLE = range(300_000, 302_000)
 TAKE_PEOPLE = range(100_000, 100_350)
-CALIBRATION_PEOPLE = range(200_000, 200_350)
+CALIBRATION_PEOPLE = range(200_000, 200_400)
 BEHAVIOUR_PEOPLE = range(400_000, 400_200)
 _PEOPLE_PER_SEED = 1_000_000
 

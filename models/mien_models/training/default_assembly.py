@@ -33,6 +33,8 @@ _PEAK_STRENGTH = 0.85
 # How common each class is in a picture about which nothing else is known. This is a judgement, not a count.
 _PRIORS = {"neutral": 0.33, "happiness": 0.27, "surprise": 0.12}
 _OTHER_PRIOR = 0.07
+# Shorter, and posteriors are overconfident and a still face flickers. Longer, and faint smiles come late.
+_EVIDENCE_INTERVAL_S = 0.15
 
 
 def lesson_of(filmed: Filmed, stills: bool) -> Lesson:
@@ -64,7 +66,7 @@ def fit_expressions(
         measurers = []
         for personal, network in enumerate(both):
             courses = measure_lessons(lessons, name, features, network, bool(personal))
-            reader, fitted = fit_reader(courses, network.embedding_size, loop, Settings(), seed)
+            reader, fitted = fit_reader(courses, network, loop, Settings(), seed)
             measurers.append(Measurer(network, reader))
             learned.append(fitted.rates_per_s)
         parts[name] = InputModel(*measurers)
@@ -101,7 +103,7 @@ def assemble(
 
 
 def _everyday_loop() -> Loop:
-    typical = Loop.typical(len(EXPRESSIONS))
+    typical = Loop.typical(len(EXPRESSIONS), evidence_interval_s=_EVIDENCE_INTERVAL_S)
     priors = np.array([_PRIORS.get(name, _OTHER_PRIOR) for name in EXPRESSIONS])
     start = typical.start * priors[class_of_states(len(EXPRESSIONS))]
     return replace(typical, start=start / start.sum())

@@ -14,7 +14,7 @@ from mien_models.faces.features import ColorFeatures, DepthFeatures
 from mien_models.hmm.loop import APEX, Loop, class_of_states, phase_of_states
 from mien_models.hmm.loop_fitting import Labelled, adapt_emissions, fit_loop
 from mien_models.hmm.mixtures import fit_mixtures
-from mien_models.network import Network
+from mien_models.network import EXPRESSION_LOGITS, Network
 from mien_models.projection import Projection, discriminant_axes, principal_axes
 from mien_models.training.measuring import feature_rows
 from mien_models.training.takes import Take
@@ -34,10 +34,11 @@ class Lesson:
 
 @dataclass(frozen=True)
 class Settings:
-    embedding_axes: int = 48
+    # None takes the axes of the network's own classes, for a model that has just those.
+    embedding_axes: int | None = None
     # Axes of the features themselves, which can show a class that the networks were never taught.
     feature_axes: int = 0
-    shrinkage: float = 0.05
+    shrinkage: float = 0.02
     components: int = 3
     # In within-class variances. Narrow mixtures would hand every unfamiliar face to the widest class.
     variance_floor: float = 0.8
@@ -79,10 +80,10 @@ def measure_lessons(
 
 
 def fit_reader(
-    courses: Sequence[Course], embedding_size: int, loop: Loop, settings: Settings, seed: int
+    courses: Sequence[Course], network: Network, loop: Loop, settings: Settings, seed: int
 ) -> tuple[ExpressionReader, Loop]:
     states = np.concatenate([course.states for course in courses])
-    projection = _fit_projection(courses, states, embedding_size, loop.classes, settings)
+    projection = _fit_projection(courses, states, network, loop.classes, settings)
     expanded = [_expand(course, projection) for course in courses]
     context = _fit_context(np.concatenate(expanded), states, settings.shrinkage)
     observations = [context.transform(rows) for rows in expanded]
@@ -130,12 +131,17 @@ def is_settled(states: Int64, classes: int) -> Bool:
 
 
 def _fit_projection(
-    courses: Sequence[Course], states: Int64, embedding_size: int, classes: int, settings: Settings
+    courses: Sequence[Course], states: Int64, network: Network, classes: int, settings: Settings
 ) -> Projection:
     settled = is_settled(states, classes)
     descriptions = np.concatenate([course.descriptions for course in courses])[settled]
     mean = descriptions.mean(axis=0, dtype=np.float64)
-    blocks = []
+    embedding_size, blocks = network.embedding_size, []
+    if settings.embedding_axes is None:
+        logits = network.layers[-1].matrix[:, EXPRESSION_LOGITS]
+        blocks.append(
+            np.pad(logits[:, 1:] - logits[:, :1], ((0, network.features), (0, 0))).astype(np.float64)
+        )
     for columns, count, standardise in (
         (slice(0, embedding_size), settings.embedding_axes, False),
         (slice(embedding_size, None), settings.feature_axes, True),

@@ -12,8 +12,8 @@ from mien_models.projection import Projection
 from mien_sensors.jit import kernel
 
 _BATCH = 256
-_AU_WEIGHT = 0.35
-_INTENSITY_WEIGHT = 0.12
+_AU_WEIGHT = 0.7
+_INTENSITY_WEIGHT = 0.2
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Schedule:
     dropout: float = 0.1
     # Features that carry over less well still: they get more noise, and are sometimes withheld altogether.
     doubtful: range = range(0)
-    doubtful_noise: float = 0.8
+    doubtful_noise: float = 0.7
     withheld: float = 0.25
 
 

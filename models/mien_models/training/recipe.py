@@ -98,7 +98,7 @@ def _fit_expressions(
         taught.append(shown)
         if len(shown) < len(classes):
             return _inherited(measurer.expression, base.classes, classes)
-        reader, _ = fit_reader(courses, measurer.network.embedding_size, loop, _SETTINGS, seed)
+        reader, _ = fit_reader(courses, measurer.network, loop, _SETTINGS, seed)
         # The fit is judged on the people it saw, so it may lower the base's confidence but not raise it.
         weight = min(reader.weight, measurer.expression.weight)
         return replace(reader, emissions=_widened(reader.emissions, len(classes)), weight=weight)
