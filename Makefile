@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint accuracy bench model
 
 demo: $(VENV)/installed
 	$(BIN)/mien serve
@@ -15,6 +15,18 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+accuracy: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.accuracy.simulated
+
+bench: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks.analysis
+	$(BIN)/python -m benchmarks.level_curves
+	$(BIN)/python -m benchmarks.hmm
+
+model: $(VENV)/installed
+	$(BIN)/python -m mien_models.training.default
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -5,7 +5,7 @@ Nothing is given as a baseline: the analysis learns one from the rest that opens
 
 import argparse
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,15 @@ from mien_models.results import Face
 from mien_models.simulation.script import Script
 from mien_models.threads import use_one_core
 from mien_models.training.takes import Take, replay
-from mien_models.vocabulary import EXPRESSIONS, NEUTRAL, Use
+from mien_models.vocabulary import AUS, EXPRESSIONS, NEUTRAL, Use
+
+
+SMILES = {"Smiles": False, "Smiles with AU12 of 2 or more": True}
+
+
+def is_plain(script: Script) -> bool:
+    """The simulator also draws smiles that widen the mouth by only 3 mm, as a quarter of real ones do."""
+    return bool(script.aus[:, AUS.index("AU12")].max() >= 2)
 
 
 def each_class(first_seed: int, people: int, **settings: object) -> list[Shot]:
@@ -60,30 +68,42 @@ class Bench:
             row = share(f"{conditions}: apex frames of {people} people", use, "learned", apex, target)
             accuracies[use] = row.value
             yield row
+            if not any(everything):
+                continue
             error = calibration_error(everything, truth)
             measure = f"{conditions}: calibration error, at rest and apex"
             yield Row(measure, use, "learned", error, f"{error:.3f}", "≤ 0.05", error <= 0.05)
 
     def delay(self) -> Iterator[Row]:
         delays_ms = []
-        for shot, script, (take,) in self.films(
-            [Shot(1000 + at, "happiness", use="depth", fps=30) for at in range(20)]
-        ):
+        shots = [Shot(1000 + at, "happiness", use="depth", fps=30) for at in range(40)]
+        for shot, script, (take,) in self.films(shots):
             apex_s = script.time_s[at_apex(shot, script)[0]]
             reported = [top_class(face) == "happiness" for face in self.faces(take, "depth")]
-            delays_ms.append(1000 * (min(script.time_s[reported], default=np.inf) - apex_s))
-        note = f"median {np.median(delays_ms):+.0f} ms, latest {max(delays_ms):+.0f} ms"
-        prompt = [delay_ms <= 300 for delay_ms in delays_ms]
-        yield share("Smiles reported within 300 ms of their apex", "depth", "learned", prompt, 1.0, note=note)
+            delays_ms.append(
+                (is_plain(script), 1000 * (min(script.time_s[reported], default=np.inf) - apex_s))
+            )
+        for kind, plain_only in SMILES.items():
+            chosen_ms = [delay_ms for plain, delay_ms in delays_ms if plain or not plain_only]
+            measure, note = (
+                f"{kind} reported within 300 ms of the apex",
+                f"median {np.median(chosen_ms):+.0f} ms",
+            )
+            yield share(measure, "depth", "learned", (ms <= 300 for ms in chosen_ms), 1.0, note=note)
 
     def holding(self) -> Iterator[Row]:
-        films = self.films([Shot(2000 + at, "happiness", fps=10, hold_s=60) for at in range(3)])
+        films = self.films([Shot(2000 + at, "happiness", fps=10, hold_s=60) for at in range(8)])
         for use in USES:
             held = []
             for shot, script, (take,) in films:
-                faces = self.faces(take, use)
-                held += [top_class(faces[row]) == "happiness" for row in at_apex(shot, script)[3:]]
-            yield share("Frames of three smiles held for 60 s", use, "learned", held, 0.99)
+                tops = [top_class(face) for face in self.faces(take, use)]
+                held.append(
+                    (is_plain(script), [tops[row] == "happiness" for row in at_apex(shot, script)[3:]])
+                )
+            for kind, plain_only in SMILES.items():
+                chosen = [frames for plain, frames in held if plain or not plain_only]
+                note = f"by person: {', '.join(f'{np.mean(frames):.0%}' for frames in chosen)}"
+                yield share(f"{kind} held for 60 s", use, "learned", chain(*chosen), 0.99, note=note)
 
     def rates(self) -> Iterator[Row]:
         agree = []
