@@ -89,7 +89,7 @@ def wanted_of_three(studies: bool, use: Use | None) -> Wanted:
 
 
 def departures(corpus: Corpus, folds: Folds) -> list[str]:
-    three = [sample for sample in corpus.samples if sample.label in THREE]
+    three = _of_three(corpus).samples
     counts = (("subjects", len(corpus.subjects), SUBJECTS), ("folds", len(folds), FOLDS))
     return [
         f"This run has {ours} {what}, and the paper {theirs}."
@@ -99,12 +99,12 @@ def departures(corpus: Corpus, folds: Folds) -> list[str]:
 
 
 def run_experiment(corpus: Corpus, folds: Folds, seed: int, workers: Workers) -> list[Score]:
-    rounds = _Rounds(corpus.samples, THREE, seed)
+    rounds = _Rounds(_of_three(corpus).samples, THREE, seed)
     return _joined(workers.map(rounds.ubm_map, folds, "The paper's experiment"))
 
 
 def run_studies(corpus: Corpus, folds: Folds, base: Model, seed: int, workers: Workers) -> Protocol:
-    three = replace(corpus, samples=[sample for sample in corpus.samples if sample.label in THREE])
+    three = _of_three(corpus)
     live = cross_validate(
         three, folds, partial(train_live, base=base, seed=seed), workers, "The live profile"
     )
@@ -183,6 +183,10 @@ class _Rounds:
     def _motion(self, sample: Sample) -> Floats | None:
         motion = sample.features.motions.get(self.noise_mm)
         return None if motion is None else to_length(motion, FRAMES)
+
+
+def _of_three(corpus: Corpus) -> Corpus:
+    return replace(corpus, samples=[sample for sample in corpus.samples if sample.label in THREE])
 
 
 def _joined(rounds: Sequence[list[Score]]) -> list[Score]:

@@ -47,7 +47,7 @@ def test_a_round_fits_the_papers_sizes_on_the_other_subjects_alone(monkeypatch):
     random = np.random.default_rng(0)
     samples = []
     for number, subject in enumerate("abcd"):
-        for at, label in enumerate(le2011.THREE):
+        for at, label in enumerate([*le2011.THREE, "fear"]):
             motion = random.random((96 + 3 * number, 600), np.float32)
             motion[25:75, 100 * at : 100 * at + 50] += 1
             motion[:, -1] = number  # signs each frame with its subject
