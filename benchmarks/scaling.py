@@ -99,10 +99,12 @@ async def relay_cores(
         elapsed_s = time.perf_counter() - started_s
         if readers:
             p50, p99 = np.percentile(latencies_ms, [50, 99])
+            fps = len(latencies_ms) / len(readers) / elapsed_s
             print(
-                f"{len(readers)} subscribers got {len(latencies_ms) / len(readers) / elapsed_s:.1f} fps, "
-                f"node to subscriber p50 {p50:.1f} ms, p99 {p99:.1f} ms"
+                f"{len(readers)} subscribers: {fps:.1f} fps, from the node p50 {p50:.1f} ms, p99 {p99:.1f} ms"
             )
+            if fps < 0.95 * FPS:
+                raise SystemExit("This machine can't keep up, so the costs would read low. Lower --flowing.")
         return (own_cpu_s(pids) - before) / elapsed_s
 
     async def play() -> None:
