@@ -38,6 +38,7 @@ from mien_models.vocabulary import AUS, PRESENT_INTENSITY
 
 DATA = Path(os.environ.get("MIEN_DATA", "../shared/data"))
 REST_ROWS = 12
+ALONE = "AdaBoost alone"
 VIDEOS: dict[str, Callable[[int], Conditions]] = {
     "video of every quality": lambda seed: draw_conditions(seed, "color"),
     "poor webcam": lambda seed: setting("poor webcam", seed, "color", "tight"),
@@ -101,26 +102,28 @@ def variants(full: ActionModel, frames: ActionFrames, transitions: Cases) -> dic
     )
     own = tuple(fit_node(transitions, au, count, [au], network.static[au].parents) for au in range(count))
     models = {
-        "AdaBoost alone": replace(shapeless, network=alone, crosstalk=no_crosstalk(count)),
+        ALONE: replace(shapeless, network=alone, crosstalk=no_crosstalk(count)),
         "Static links": replace(shapeless, network=replace(network, transition=own)),
         "Full, no network": full,
     }
     return {name: calibrate(one, frames, {"color": {True: range(count)}}) for name, one in models.items()}
 
 
-def rates(model: Model, recordings: Iterable[Recording], given_neutral: bool = True) -> Float64:
+def rates(
+    model: Model, recordings: Iterable[Recording], given_neutral: bool = True, stills: bool = False
+) -> Float64:
     """(3, AUs): false negative rate, false positive rate and F1. A missed face has no AUs."""
     said, truth = [], []
     for recording in recordings:
-        for face in replay(recording.take, model, recording.neutral if given_neutral else None):
+        for face in replay(recording.take, model, recording.neutral if given_neutral else None, stills):
             said.append([face is not None and au in face.active_aus for au in AUS])
         truth.append(recording.present)
     found, present = np.array(said), np.concatenate(truth)
     missed, false = (present & ~found).sum(axis=0), (found & ~present).sum(axis=0)
     positives = present.sum(axis=0)
-    with np.errstate(invalid="ignore"):
-        f1 = 2 * (positives - missed) / (2 * positives - missed + false)
-        return np.array([missed / positives, false / (len(present) - positives), f1])
+    positives = np.where(positives > 0, positives, np.nan)  # an AU that nobody showed has no figures
+    f1 = 2 * (positives - missed) / (2 * positives - missed + false)
+    return np.array([missed / positives, false / (len(present) - positives), f1])
 
 
 def print_table(columns: dict[str, list[str]]) -> None:
@@ -142,7 +145,9 @@ def compare(model: Model, films: dict[str, list[Recording]], calibration: Sequen
     for video, recordings in films.items():
         columns = {}
         for name, actions in models.items():
-            table = rates(replace(model, live=replace(live, actions=actions)), recordings).T
+            table = rates(
+                replace(model, live=replace(live, actions=actions)), recordings, stills=name == ALONE
+            ).T
             table = np.vstack([table, np.nanmean(table, axis=0)])
             columns[name] = [f"{missed:.1%} / {false:.1%} / {f1:.2f}" for missed, false, f1 in table]
         frames = sum(len(recording.take) for recording in recordings)
