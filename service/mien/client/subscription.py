@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import AsyncGenerator, Collection, Generator
-from typing import Self
+from typing import Any, Self
 from urllib.parse import parse_qsl, quote, urlencode
 
 import orjson
@@ -31,7 +31,7 @@ class Subscription:
         except ValueError:
             raise InputError("max_fps must be a number.") from None
         self._continuity = Continuity(query["types"].split(",") if "types" in query else None, max_fps)
-        self._options = address.websocket_options | {"max_queue": 64}
+        self._options: dict[str, Any] = address.websocket_options | {"max_queue": 64}
         self._retry_s = FIRST_RETRY_S
         self._closed = threading.Event()
         self._messages = self._read()
