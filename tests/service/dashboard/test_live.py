@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from mien_models.model import load_model, model_to_bytes
 from tests import needs
-from tests.server import Server, wait_for
+from tests.server import START_WITHIN_S, Server, wait_for
 from tests.service.dashboard.browser import (
     chromium,
     open_page,
@@ -104,6 +104,8 @@ def test_a_smile_at_the_camera_raises_the_bar_and_reaches_the_csv(page, server):
     assert capture.value.status == 204
     expect(page.locator("#baseline")).to_have_text("Personal")
     assert server.http.get(f"/v1/streams/{stream}/baseline").status_code == 200
+    expect(page.locator("#capture")).to_have_text("Capture neutral")
+    expect(page.locator("#banner")).to_be_hidden()
 
     page.get_by_role("button", name="Stop my camera").click()
     expect(page.locator("#streams")).to_have_value("demo")
@@ -131,11 +133,15 @@ def test_a_dropped_model_is_added_activated_and_removed_and_a_bad_one_refused(pa
     page.keyboard.press("Escape")
     page.evaluate("addEventListener('change', (event) => event.stopPropagation(), { capture: true })")
     picker.set_input_files({"name": "My Model.mien", "mimeType": "", "buffer": model})
-    picker.evaluate("""({ files }) => {
+    drop = """({ files }) => {
         const dataTransfer = new DataTransfer();
         dataTransfer.items.add(files[0]);
         document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-    }""")
+    }"""
+    # The server tries an upload in a new process, which takes as long as starting does.
+    with page.expect_response("**/v1/models/my-model", timeout=START_WITHIN_S * 1000) as upload:
+        picker.evaluate(drop)
+    assert upload.value.status == 201
     page.get_by_role("button", name="Activate my-model").click()
     expect(page.locator("#model-name")).to_have_text("Model: my-model")
     expect(page.locator("#classes .name")).to_have_text(classes)

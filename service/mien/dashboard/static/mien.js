@@ -27,9 +27,10 @@ export const streamPath = (stream, endpoint) => `v1/streams/${encodeURIComponent
 export async function request(path, { url, token, ...init } = {}) {
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
   const response = await fetch(address(path, url), { ...init, headers });
-  const body = response.headers.get("content-type")?.includes("json") ? await response.json() : null;
-  if (response.ok) return body;
   const { status } = response;
+  const hasJson = status !== 204 && response.headers.get("content-type")?.includes("json");
+  const body = hasJson ? await response.json() : null;
+  if (response.ok) return body;
   throw Object.assign(new Error(body?.error ?? `The server answered with status ${status}.`), { status });
 }
 
