@@ -9,6 +9,7 @@ import typer
 
 from mien.analysis import analyze
 from mien.cli.serve import serve
+from tests.sensors.test_bu4dfe import write_frame
 from tests.server import Server, receive, wait_for
 from tests.service.recordings import demo_frames, save, wall
 
@@ -80,3 +81,19 @@ def test_an_unreachable_camera_is_retried_and_its_password_is_never_shown(server
     assert "The stream camera is lost." in server.http.get("/readyz").json()["reasons"]
     shown = [str(hello), *(server.http.get(path).text for path in ("/v1/streams", "/metrics")), *server.lines]
     assert not [text for text in shown if "hunter2" in text]
+
+
+def test_a_data_sets_labels_are_announced_and_each_sequence_starts_afresh(tmp_path):
+    for label in ("Happy", "Sad"):
+        write_frame(write_frame(tmp_path / "F001" / label), "001")
+    source = f"set={tmp_path / 'F001'}"
+    with Server(source, "--loop", state_dir=tmp_path / "state") as server, server.events("set") as events:
+        status, labels_by_run = receive(events, "hello"), {}
+        while len(labels_by_run) < 4 or len(set(labels_by_run.values())) < 2:
+            message = receive(events)
+            if message["type"] == "status":
+                status = message
+            elif message["type"] == "frame":
+                assert labels_by_run.setdefault(message["run"], message["label"]) == status["label"]
+                assert message["label"] == status["label"] and message["seq"] < 2
+    assert {label.lower() for label in labels_by_run.values()} == {"happy", "sad"}

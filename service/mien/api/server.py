@@ -72,6 +72,8 @@ def _protocol(send_buffer_bytes: int) -> type[asyncio.Protocol]:
         async def send(self, message: Any) -> None:
             if message["type"] == "websocket.close":
                 self.writable.set()  # or closing a stuck reader would itself be stuck
+            elif self.transport.is_closing():
+                raise ConnectionResetError  # uvicorn would learn of it only after a whole queue had been sent
             try:
                 await super().send(message)
             except RuntimeError as error:  # uvicorn has closed the connection by itself

@@ -19,7 +19,8 @@ from mien_sensors.spec import STALL_S, SourceSpec
 STALLED_AFTER_S = 2.0
 # An adapter reports a silent camera by itself. Only one that fails to do so is killed.
 KILL_MARGIN_S = 3.0
-OPEN_WITHIN_S = 60.0
+CAMERA_OPENS_WITHIN_S = 60.0
+RECORDING_OPENS_WITHIN_S = 600.0  # meshes compile their own kernels, and a kill would only start that again
 HEALTHY_AFTER_S = 10.0
 _CHECK_EVERY_S = 0.1
 
@@ -76,7 +77,8 @@ class Supervisor:
     async def _follow(self, child: Child, doorbell: Connection) -> None:
         stream, worker = self._stream, self._worker
         silence_s = STALL_S.get(self._spec.kind, STALLED_AFTER_S) + KILL_MARGIN_S
-        kill_at_s = time.perf_counter() + OPEN_WITHIN_S
+        opening_s = CAMERA_OPENS_WITHIN_S if self._spec.live else RECORDING_OPENS_WITHIN_S
+        kill_at_s = time.perf_counter() + opening_s
         resumes_s = 0.0
         info = fed_to = None
         while True:
@@ -94,7 +96,7 @@ class Supervisor:
                     if event.pause_s > _CHECK_EVERY_S:
                         resumes_s = now_s + event.pause_s
                 case Reopening():
-                    kill_at_s = now_s + OPEN_WITHIN_S
+                    kill_at_s = now_s + opening_s
                 case Ended():
                     return
             if info and fed_to is None and worker.warm.is_set():
