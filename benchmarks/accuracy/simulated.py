@@ -21,7 +21,6 @@ from mien_models.threads import use_one_core
 from mien_models.training.takes import Take, replay
 from mien_models.vocabulary import AUS, EXPRESSIONS, NEUTRAL, Use
 
-
 SMILES = {"Smiles": False, "Smiles with AU12 of 2 or more": True}
 
 

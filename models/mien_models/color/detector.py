@@ -1,7 +1,7 @@
 """BlazeFace: where in a picture a face may be. The mesh has the last word."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import cv2
@@ -22,15 +22,22 @@ class Detector:
     name: str
     size: int
     grids: tuple[tuple[int, int], ...]  # cells along a side, and anchors in a cell
+    lifts_shadows: bool = False
 
 
 NEAR = Detector("face_detection_short_range", 128, ((16, 2), (8, 6)))
 FAR = Detector("face_detection_full_range_sparse", 192, ((48, 1),))
+# Dark skin in dim light drowns in the camera's noise, the more so against a bright wall.
+NEAR_IN_SHADOW, FAR_IN_SHADOW = replace(NEAR, lifts_shadows=True), replace(FAR, lifts_shadows=True)
+_LIFTED = np.rint(255 * (np.arange(256) / 255) ** 0.55).astype(np.uint8)
 
 
 def detect(detector: Detector, pixels: UInt8, view: Region) -> list[Region]:
     """Regions for the mesh network within an upright view, the likeliest first."""
     crop = view.crop(pixels, detector.size, border=cv2.BORDER_CONSTANT)
+    if detector.lifts_shadows:
+        sigma_px = max(0.6, 1.3 * detector.size / view.side)
+        crop = np.asarray(cv2.LUT(cv2.GaussianBlur(crop, (0, 0), sigma_px), _LIFTED), np.uint8)
     boxes, logits = network(detector.name).run(crop, _gain(crop), black=-1.0)
     likely = np.flatnonzero(logits > _LOWEST_LOGIT)
     likely = likely[np.argsort(-logits[likely])]

@@ -28,6 +28,8 @@ _FLAT_CONTRAST = 0.03
 _RELIT_LIMIT, _TURNED_LIMIT = 0.033, 0.22
 # Only a head that was already turning gets leeway: a sudden turn looks too much like a cut.
 _TURNS_DEG, _LEEWAYS = (2, 6), (1, 1.5)
+# In a dim face, the camera's noise alone makes one frame unlike the next.
+_DIM_LEVELS, _DIM_LEEWAYS = (20, 45, 85), (2.0, 1.45, 1.0)
 
 
 def strangeness(one: ColorFace, other: ColorFace, turning_deg: float = 0) -> float:
@@ -36,6 +38,7 @@ def strangeness(one: ColorFace, other: ColorFace, turning_deg: float = 0) -> flo
     if relit < 1:
         return relit
     leeway = float(np.interp(turning_deg, _TURNS_DEG, _LEEWAYS))
+    leeway *= float(np.interp(min(one.patch.mean_level, other.patch.mean_level), _DIM_LEVELS, _DIM_LEEWAYS))
     return _mismatch_in_any_pose(one.patch, other.patch) / (_TURNED_LIMIT * leeway)
 
 

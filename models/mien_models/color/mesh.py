@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import cv2
+import numpy as np
 
 from mien_models.arrays import Float32, Float64, UInt8
 from mien_models.color.networks import network
@@ -16,6 +17,7 @@ _REGION_PER_FACE = 1.5
 _MIDDLE = slice(56, 136)  # of the crop: brows to mouth, and cheek to cheek
 _LIT_LEVEL = 100.0
 _HIGHEST_GAIN = 16.0
+_QUIET_GAIN = 1.8
 _LOWEST_PRESENCE = 0.0
 _SMALLEST_SIDE_PX = 20.0
 _MOST_RUNS = 5
@@ -52,13 +54,21 @@ def _run(pixels: UInt8, region: Region) -> Mesh:
     blue, green, red, _ = cv2.mean(crop[_MIDDLE, _MIDDLE])
     level = 0.114 * blue + 0.587 * green + 0.299 * red
     gain = min(max(_LIT_LEVEL / max(level, 1.0), 1.0), _HIGHEST_GAIN)
-    flat, presence = network("face_landmark").run(crop, gain)
+    flat, presence = network("face_landmark").run(_denoised(crop, gain, region), gain)
     points_px = flat.reshape(MESH_POINTS, 3)
     to_picture = region.to_picture(CROP_SIZE)
     place(points_px, to_picture, points_px)
     fitted = Region(*_enclose(points_px, *OUTER_EYE_CORNERS))
     next_region = region if fitted.offset_from(region) <= SETTLED else fitted
     return Mesh(points_px, float(presence[0]), crop, to_picture, level, gain, next_region)
+
+
+def _denoised(crop: UInt8, gain: float, region: Region) -> UInt8:
+    """Brightening a dim face brightens the camera's noise too, until the network no longer knows it."""
+    if gain <= _QUIET_GAIN:
+        return crop
+    sigma_px = min(0.7 * (gain - _QUIET_GAIN), 1.3) * max(CROP_SIZE / region.side, 1.0)
+    return np.asarray(cv2.GaussianBlur(crop, (0, 0), max(sigma_px, 0.1)), np.uint8)
 
 
 @kernel

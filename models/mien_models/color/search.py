@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from mien_models.arrays import UInt8
-from mien_models.color.detector import FAR, NEAR, Detector, detect
+from mien_models.color.detector import FAR, FAR_IN_SHADOW, NEAR, NEAR_IN_SHADOW, Detector, detect
 from mien_models.color.mesh import Mesh, fit_mesh
 from mien_models.color.region import Region
 
@@ -28,7 +28,7 @@ def whole_view(pixels: UInt8) -> View:
 
 
 def closer_views(pixels: UInt8) -> list[View]:
-    """For what the whole view misses: a close or sharply tilted face, and faces under 6% of the picture."""
+    """For faces that are close, sharply tilted, dim, or under 6% of the picture."""
     _, whole = whole_view(pixels)
     side = whole.side * _TILE_SHARE
 
@@ -37,7 +37,7 @@ def closer_views(pixels: UInt8) -> list[View]:
 
     height, width = pixels.shape[:2]
     tiles = [Region(x, y, side) for y in sorted(centres(height)) for x in sorted(centres(width))]
-    return [(NEAR, whole), *((FAR, tile) for tile in tiles)]
+    return [(NEAR, whole), (FAR_IN_SHADOW, whole), (NEAR_IN_SHADOW, whole), *((FAR, tile) for tile in tiles)]
 
 
 def search(
@@ -77,7 +77,7 @@ class SearchSchedule:
             self._searched_s = time_s
             return [whole_view(pixels), *closer_views(pixels)]
         if lately_lost:
-            return [whole_view(pixels)]
+            return [whole_view(pixels), (NEAR_IN_SHADOW, whole_view(pixels)[1])]
         every_s, closer_every = _BESIDE_FACES if following else _IN_AN_EMPTY_PICTURE
         if 0 <= time_s - self._searched_s < every_s - 1e-3:
             return []

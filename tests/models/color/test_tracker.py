@@ -9,8 +9,10 @@ from mien_models.color.detector import FAR, NEAR
 from mien_models.color.geometry import GEOMETRY_NAMES, geometry
 from mien_models.color.topology import NOSE_TIP
 from mien_models.color.tracker import ColorTracker
+from mien_models.simulation import scripts
 from tests import needs
 from tests.models.color.scenes import PEOPLE, empty, follow, ids, image, noisy, only_face, scene
+from tests.models.filming import film, stranger
 
 HARD_PICTURES = {
     "two metres away": lambda: noisy(scene(span_px=25)),
@@ -178,3 +180,12 @@ def test_litert_is_not_imported_until_a_picture_comes():
     script = "import sys, mien_models.color.tracker as t; t.ColorTracker()"
     script += "; sys.exit('ai_edge_litert' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("seed", [8, 10, 5003, 5009])
+def test_keeps_a_dark_face_in_dim_noisy_video(seed):
+    person, tracker = stranger(seed), ColorTracker()
+    frames = film(person, scripts.mixed(person, seed, duration_s=1), "color", "poor webcam")
+    ids = [face.id for frame in frames for face in tracker.step(frame.color)]
+    assert len(ids) >= 0.8 * len(frames)
+    assert set(ids) == {0}
