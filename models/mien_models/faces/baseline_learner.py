@@ -50,7 +50,11 @@ def looks_at_rest(outputs: Float32) -> bool:
     shares = dict(zip(EXPRESSIONS, (odds / odds.sum()).tolist(), strict=True))
     intensities = outputs[AU_INTENSITIES].tolist()
     moving = max(intensities[_BLINK] - 0.5, intensities[_JAW], intensities[_STRETCH], intensities[_SMILE])
-    return bool(shares["neutral"] > 0.3 and shares["happiness"] + shares["surprise"] < 0.25 and moving < PRESENT_INTENSITY)
+    return bool(
+        shares["neutral"] > 0.3
+        and shares["happiness"] + shares["surprise"] < 0.25
+        and moving < PRESENT_INTENSITY
+    )
 
 
 class _Look:
