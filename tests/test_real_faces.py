@@ -11,10 +11,8 @@ from tests import needs
 
 # Every target of these sections holds, but for these, which must stay near what the model reaches.
 FLOORS = {
-    ("Poses 1, 4, 7: wide_open reads surprise or fear", "depth"): 12 / 18,
-    ("Poses 1, 4, 7: smile reads happiness", "depth"): 4 / 18,
-    ("Poses 1, 4, 7: smile reads happiness", "both"): 7 / 18,
-    ("Talking reads neutral", "color"): 0.85,
+    ("Poses 1, 4, 7: smile reads happiness", "depth"): 6 / 18,
+    ("Poses 1, 4, 7: smile reads happiness", "both"): 9 / 18,
 }
 
 

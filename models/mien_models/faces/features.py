@@ -8,7 +8,10 @@ import numpy as np
 from mien_models.arrays import Float32, Int32, Int64, require_indices, require_shape
 from mien_models.color.gabor import GABOR_SIZE
 from mien_models.depth import features as depth
-from mien_models.faces.readings import GABOR, GEOMETRY, as_range_image
+from mien_models.faces.readings import GABOR, GEOMETRY, SHAPE_2D, YAW, as_range_image
+
+# The 2D shape and the yaw tell a network how the head is turned, which shifts every other measurement.
+_LANDMARKS = np.r_[GEOMETRY, SHAPE_2D, YAW]
 
 
 class Neutral:
@@ -46,14 +49,19 @@ class ColorFeatures:
 
     @cached_property
     def _columns(self) -> Int64:
-        return np.concatenate((np.arange(GEOMETRY.stop), GABOR.start + self.gabor_indices))
+        return np.concatenate((_LANDMARKS, GABOR.start + self.gabor_indices))
+
+    @property
+    def texture(self) -> range:
+        """Where the Gabor responses lie among the features."""
+        return range(len(_LANDMARKS), len(self._columns))
 
     @property
     def counts(self) -> tuple[int, int]:
-        return len(self._columns), len(self._columns) + GEOMETRY.stop
+        return len(self._columns), len(self._columns) + len(_LANDMARKS)
 
     def population(self, values: Float32) -> Float32:
         return values[self._columns]
 
     def personal(self, values: Float32, neutral: Neutral) -> Float32:
-        return np.concatenate(((values - neutral.values)[self._columns], values[GEOMETRY]))
+        return np.concatenate(((values - neutral.values)[self._columns], values[_LANDMARKS]))

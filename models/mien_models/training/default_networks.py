@@ -9,7 +9,7 @@ import numpy as np
 from mien_models.arrays import Float32, Floats
 from mien_models.depth.range_image import LIVE_GRID
 from mien_models.faces.features import ColorFeatures, DepthFeatures
-from mien_models.faces.readings import GABOR, GEOMETRY
+from mien_models.faces.readings import GABOR
 from mien_models.network import AU_INTENSITIES, AU_LOGITS, EXPRESSION_LOGITS, OUTPUTS, Network
 from mien_models.training.default_data import Filmed
 from mien_models.training.measuring import feature_rows
@@ -79,9 +79,7 @@ def fit_measuring_network(
     schedule = Schedule(epochs=5)
     if isinstance(features, ColorFeatures):
         # Landmarks come from networks that know real faces. Texture is only as true as the renderer.
-        schedule = Schedule(
-            epochs=20, doubtful=range(GEOMETRY.stop, GEOMETRY.stop + len(features.gabor_indices))
-        )
+        schedule = Schedule((256, 192, 96), epochs=30, input_noise=0.2, doubtful=features.texture)
     return fit_network(*training_table(people, name, features, personal, seed), schedule, seed)
 
 
