@@ -117,5 +117,5 @@ def test_a_baseline_keeps_its_holes_through_its_file():
     values[::7] = np.nan
     loaded = baseline_from_bytes(baseline_to_bytes(Baseline({"depth": values})), "me.baseline")
     np.testing.assert_array_equal(loaded.values["depth"], values)
-    with pytest.raises(InputError, match=r"me.baseline .*shape"):
-        baseline_from_bytes(baseline_to_bytes(Baseline({"depth": values[1:]})), "me.baseline")
+    with pytest.raises(InputError, match=r"me.baseline .*holds a 'model'"):
+        baseline_from_bytes(DATA[:HEADER_END], "me.baseline")

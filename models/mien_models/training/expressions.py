@@ -21,6 +21,8 @@ from mien_models.training.takes import Take
 from mien_models.vocabulary import Input
 
 UNKNOWN_STATE = -1
+# In frames. A few takes hold only a handful of an onset, and those must still move it.
+_RELEVANCE = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +107,10 @@ def fit_reader(
 def adapt_reader(reader: ExpressionReader, loop: Loop, courses: Sequence[Course]) -> ExpressionReader:
     observations = [reader.context.transform(_expand(course, reader.projection)) for course in courses]
     return replace(
-        reader, emissions=adapt_emissions(loop, reader.emissions, _sequences(courses, observations))
+        reader,
+        emissions=adapt_emissions(
+            loop, reader.emissions, _sequences(courses, observations), relevance=_RELEVANCE
+        ),
     )
 
 

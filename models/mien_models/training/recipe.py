@@ -37,6 +37,7 @@ _SETTINGS = Settings(embedding_axes=32, feature_axes=24, shrinkage=0.6, componen
 # far more exactly than another day or another person will.
 _LEAST_SPREAD = 0.2
 _NOWHERE = 1e6
+_Mixture = tuple[Float64, Float64, Float64]  # one state's weights, means and variances
 
 
 def fit(takes: Sequence[Labelled], base: Model, seed: int = 0) -> Model:
@@ -66,7 +67,18 @@ def adapt(takes: Sequence[Labelled], base: Model) -> Model:
     def adapted(measurer: Measurer, courses: list[Course]) -> ExpressionReader:
         return adapt_reader(measurer.expression, live.loop, courses) if courses else measurer.expression
 
-    return replace(base, live=replace(live, **_with_readers(live, lessons, adapted)))  # type: ignore[arg-type]
+    parts = _with_readers(live, lessons, adapted)
+    loop = _expecting(live.loop, {base.classes.index(one.label) for one in takes if one.label})
+    return replace(base, live=replace(live, loop=loop, depth=parts["depth"], color=parts["color"]))
+
+
+def _expecting(loop: Loop, shown: set[int]) -> Loop:
+    """An expression that this person has shown is no longer taken to be rarer than any other."""
+    owners = class_of_states(loop.classes)
+    priors = np.bincount(owners, loop.start) + 1e-12
+    wanted = np.where(np.isin(np.arange(loop.classes), list(shown - {0})), priors[1:].max(), priors)
+    start = loop.start * (wanted / priors)[owners]
+    return replace(loop, start=start / start.sum())
 
 
 def unseen_aus(live: LiveModel) -> dict[str, tuple[str, ...]]:
@@ -124,32 +136,43 @@ def _inherited(reader: ExpressionReader, old: tuple[str, ...], new: tuple[str, .
     """For an input without labels. To it, a class that the base lacks could look like any of the others.
 
     Half of that class's weight lies where no observation falls. So this input never reports it alone, and
-    hardly holds back the input that can see it.
+    hardly holds back the input that can see it. An expression that the new model lacks counts as rest.
     """
     known = reader.emissions
-    anything = _any_of(known, [state_of(old.index(name), APEX) for name in new if name in old])
-    components = known.weights.shape[1] if set(new) <= set(old) else len(anything[0])
+    apexes = {name: state_of(owner, APEX) for owner, name in enumerate(old)}
+    lacking = [state for name, state in apexes.items() if name not in new]
+    nowhere = np.ones(1), known.means[0, :1] + _NOWHERE, known.variances[0, :1]
     states = []
     for owner, phase in zip(class_of_states(len(new)), phase_of_states(len(new)), strict=True):
-        weights, means, variances = anything
-        if new[owner] in old:
-            state = state_of(old.index(new[owner]), phase)
-            weights, means, variances = known.weights[state], known.means[state], known.variances[state]
-        unused = (0, components - len(weights))
-        states.append(
-            (
-                np.pad(weights, unused),
-                *(np.pad(part, (unused, (0, 0)), "edge") for part in (means, variances)),
-            )
-        )
-    return replace(reader, emissions=Mixtures(*map(np.array, zip(*states, strict=True))))
+        if new[owner] not in old:
+            states.append(_halves(_any_of(known, list(apexes.values())), nowhere))
+        elif owner == 0 and lacking:
+            states.append(_halves(_any_of(known, [0]), _any_of(known, lacking)))
+        else:
+            states.append(_any_of(known, [state_of(old.index(new[owner]), phase)]))
+    components = max(len(weights) for weights, _, _ in states)
+    padded = [_padded(mixture, components) for mixture in states]
+    return replace(reader, emissions=Mixtures(*map(np.array, zip(*padded, strict=True))))
 
 
-def _any_of(known: Mixtures, states: list[int]) -> tuple[Float64, Float64, Float64]:
-    """The weights, means and variances of one mixture: half of it these states, and half nowhere."""
-    weights = np.append(known.weights[states] / len(states), 1) / 2
-    means, variances = (np.concatenate(part[states]) for part in (known.means, known.variances))
-    return weights, np.vstack((means, means[0] + _NOWHERE)), np.vstack((variances, variances[0]))
+def _any_of(known: Mixtures, states: list[int]) -> _Mixture:
+    weights = np.concatenate(known.weights[states]) / len(states)
+    return weights, np.concatenate(known.means[states]), np.concatenate(known.variances[states])
+
+
+def _halves(one: _Mixture, other: _Mixture) -> _Mixture:
+    weights, means, variances = map(np.concatenate, zip(one, other, strict=True))
+    return weights / 2, means, variances
+
+
+def _padded(mixture: _Mixture, components: int) -> _Mixture:
+    weights, means, variances = mixture
+    unused = (0, components - len(weights))
+    return (
+        np.pad(weights, unused),
+        np.pad(means, (unused, (0, 0)), "edge"),
+        np.pad(variances, (unused, (0, 0)), "edge"),
+    )
 
 
 def _fit_actions(
