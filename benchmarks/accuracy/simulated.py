@@ -19,14 +19,7 @@ from mien_models.results import Face
 from mien_models.simulation.script import Script
 from mien_models.threads import use_one_core
 from mien_models.training.takes import Take, replay
-from mien_models.vocabulary import AUS, EXPRESSIONS, NEUTRAL, Use
-
-SMILES = {"Smiles": False, "Smiles with AU12 of 2 or more": True}
-
-
-def is_plain(script: Script) -> bool:
-    """The simulator also draws smiles that widen the mouth by only 3 mm, as a quarter of real ones do."""
-    return bool(script.aus[:, AUS.index("AU12")].max() >= 2)
+from mien_models.vocabulary import EXPRESSIONS, NEUTRAL, Use
 
 
 def each_class(first_seed: int, people: int, **settings: object) -> list[Shot]:
@@ -79,16 +72,9 @@ class Bench:
         for shot, script, (take,) in self.films(shots):
             apex_s = script.time_s[at_apex(shot, script)[0]]
             reported = [top_class(face) == "happiness" for face in self.faces(take, "depth")]
-            delays_ms.append(
-                (is_plain(script), 1000 * (min(script.time_s[reported], default=np.inf) - apex_s))
-            )
-        for kind, plain_only in SMILES.items():
-            chosen_ms = [delay_ms for plain, delay_ms in delays_ms if plain or not plain_only]
-            measure, note = (
-                f"{kind} reported within 300 ms of the apex",
-                f"median {np.median(chosen_ms):+.0f} ms",
-            )
-            yield share(measure, "depth", "learned", (ms <= 300 for ms in chosen_ms), 1.0, note=note)
+            delays_ms.append(1000 * (min(script.time_s[reported], default=np.inf) - apex_s))
+        prompt, note = (ms <= 300 for ms in delays_ms), f"median {np.median(delays_ms):+.0f} ms"
+        yield share("Smiles reported within 300 ms of the apex", "depth", "learned", prompt, 1.0, note=note)
 
     def holding(self) -> Iterator[Row]:
         films = self.films([Shot(2000 + at, "happiness", fps=10, hold_s=60) for at in range(8)])
@@ -96,13 +82,9 @@ class Bench:
             held = []
             for shot, script, (take,) in films:
                 tops = [top_class(face) for face in self.faces(take, use)]
-                held.append(
-                    (is_plain(script), [tops[row] == "happiness" for row in at_apex(shot, script)[3:]])
-                )
-            for kind, plain_only in SMILES.items():
-                chosen = [frames for plain, frames in held if plain or not plain_only]
-                note = f"by person: {', '.join(f'{np.mean(frames):.0%}' for frames in chosen)}"
-                yield share(f"{kind} held for 60 s", use, "learned", chain(*chosen), 0.99, note=note)
+                held.append([tops[row] == "happiness" for row in at_apex(shot, script)[3:]])
+            note = f"by person: {', '.join(f'{np.mean(frames):.0%}' for frames in held)}"
+            yield share("Frames of smiles held for 60 s", use, "learned", chain(*held), 0.99, note=note)
 
     def rates(self) -> Iterator[Row]:
         agree = []
