@@ -156,8 +156,8 @@ def stuck(readers: int = 180, idle: int = 20, rounds: int = 4) -> None:
 
 
 @app.command()
-def soak(frames: int = 100_000, fps: float = 200) -> None:
-    """A fast RGB-D camera beside the looped demo, with subscribers and previews coming and going."""
+def soak(frames: int = 100_000, fps: float = 500, color: bool = False) -> None:
+    """A fast camera beside the looped RGB-D demo, with subscribers and previews coming and going."""
 
     async def visit(server: Server, stream: str, query: str) -> None:
         async with await subscribe(server, stream, query):
@@ -170,7 +170,7 @@ def soak(frames: int = 100_000, fps: float = 200) -> None:
                 *(visit(server, stream, query) for stream in ("s0", "demo") for query in queries)
             )
 
-    with cameras(1, "demo", fps=fps) as server:
+    with cameras(1, "demo", color=color, fps=fps) as server:
         marks = []
         for tenth in range(1, 11):
             while (done := server.metric("mien_frames_total")) < frames * tenth / 10:

@@ -89,7 +89,7 @@ def _iterate(
     bulge_rows = np.empty((9, len(points_mm)))
     r, t = rotation, position_mm
     facing, found, paired, spread_mm = 0.0, 0.0, 0, 0.0
-    for tolerance_mm in tolerances_mm:
+    for iteration, tolerance_mm in enumerate(tolerances_mm):
         facing, found, paired, spread_mm = 0.0, 0.0, 0, 0.0
         for at in range(len(points_mm)):
             x, y, z = points_mm[at, 0], points_mm[at, 1], points_mm[at, 2]
@@ -116,7 +116,10 @@ def _iterate(
             residual_mm = (reading_mm - qz) * normal_on_ray
             if abs(residual_mm) > _OFF_FACE_MM + 2 * tolerance_mm:
                 continue
-            _bulge_row(x, y, relief_mm[at], z + residual_mm / min(nz, -0.4), importance, bulge_rows, paired)
+            if iteration == len(tolerances_mm) - 1:
+                _bulge_row(
+                    x, y, relief_mm[at], z + residual_mm / min(nz, -0.4), importance, bulge_rows, paired
+                )
             if abs(residual_mm) < _OFF_FACE_MM:
                 found += importance
                 spread_mm += importance * abs(residual_mm)
@@ -161,9 +164,11 @@ def _relief_match(rows: Float64, count: int) -> tuple[float, float]:
     terms = len(rows)
     gram = np.zeros((terms, terms))
     for first in range(terms):
-        for second in range(terms):
+        for second in range(first + 1):
+            total = 0.0
             for at in range(count):
-                gram[first, second] += rows[first, at] * rows[second, at]
+                total += rows[first, at] * rows[second, at]
+            gram[first, second] = gram[second, first] = total
     for pivot in range(terms - 2):
         for first in range(pivot + 1, terms):
             for second in range(pivot + 1, terms):

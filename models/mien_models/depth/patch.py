@@ -68,6 +68,10 @@ def _average(
                 kept = np.float32((z_mm > near) & (z_mm < far))
                 sums[at] += kept * z_mm
                 counts[at] += kept
+        if merge == 1:
+            for column in range(columns):
+                out_mm[row, column] = sums[column]
+            continue
         for column in range(columns):
             total, count = np.float32(0), np.float32(0)
             for at in range(merge):
@@ -81,13 +85,11 @@ def depth_at(depth_mm: Float32, u: float, v: float) -> float:
     """Bilinear over the pixels that have a reading; 0 where too few do."""
     if not (0 <= u < depth_mm.shape[1] - 1 and 0 <= v < depth_mm.shape[0] - 1):
         return 0.0
-    column, row = int(u), int(v)
-    total, weights = 0.0, 0.0
-    for down in range(2):
-        for across in range(2):
-            z_mm = depth_mm[row + down, column + across]
-            if z_mm > 0:
-                weight = (1 - abs(v - row - down)) * (1 - abs(u - column - across))
-                total += weight * z_mm
-                weights += weight
-    return total / weights if weights > 0.3 else 0.0
+    column, row, one = np.uint64(int(u)), np.uint64(int(v)), np.uint64(1)
+    across, down = u - int(u), v - int(v)
+    a, b = depth_mm[row, column], depth_mm[row, column + one]
+    c, d = depth_mm[row + one, column], depth_mm[row + one, column + one]
+    left, up = 1 - across, 1 - down
+    total = up * (left * a + across * b) + down * (left * c + across * d)
+    weights = up * (left * (a > 0) + across * (b > 0)) + down * (left * (c > 0) + across * (d > 0))
+    return float(total / weights) if weights > 0.3 else 0.0

@@ -41,8 +41,8 @@ class Reading:
 def read_depth(head: Head) -> Reading:
     fit = head.fit
     height_mm = range_image(head.patch, fit.rotation, fit.position_mm, LIVE_GRID)
-    coverage = face_template().coverage
-    hidden = np.vdot(np.isnan(height_mm), coverage) / coverage.sum()
+    on_face = face_template().coverage > 0
+    hidden = np.count_nonzero(np.isnan(height_mm) & on_face) / np.count_nonzero(on_face)
     turn_deg = math.degrees(math.acos(min(fit.towards_camera, 1.0)))
     grades = {
         "too_far": _ramp(fit.position_mm[2], 2000, 800),
