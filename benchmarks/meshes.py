@@ -79,7 +79,7 @@ def measure(folder: Path) -> None:
                 cpu, wall = time.process_time(), time.perf_counter()
     path = next(found.meshes[0] for found in find_sequences(folder) if found.meshes)
     jpeg = path.with_suffix(".jpg")
-    print(f"{platform.platform()}, {os.cpu_count()} cores, one used")
+    print(f"{platform.platform()}, {os.cpu_count()} cores")
     print(f"{len(read_mesh(path).vertices)} vertices in {path.stat().st_size / 1e6:.1f} MB")
     print(f"read the mesh     {median_ms(lambda: read_mesh(path)):5.1f} ms CPU")
     print(f"read the texture  {median_ms(lambda: read_color_halved(jpeg)):5.1f} ms CPU")

@@ -16,7 +16,8 @@ from mien_models.faces.pose import Pose
 from mien_sensors.frame import DepthImage
 
 # How often to look for more heads while some are tracked. With none, every frame is searched.
-_SEARCH_PERIOD_S = 1.0
+# It is no multiple of the colour detector's period, so that one frame seldom pays for both.
+_SEARCH_PERIOD_S = 1.21
 _CANDIDATES = 24
 # A head that is tracked already, or seen in colour too, may be half covered and still count.
 _KEEP_EVIDENCE = -2.5

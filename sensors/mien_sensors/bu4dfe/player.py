@@ -2,6 +2,7 @@
 
 import logging
 from bisect import bisect_right
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
@@ -76,9 +77,10 @@ class _OpenSequence:
     def frame(self, path: Path, index: int) -> Frame:
         if path.stem not in self._textures:
             raise SourceError(f"{path} has no texture. Copy {path.stem}.jpg beside it")
-        mesh = read_mesh(path)
         # A texture has about four texels to each pixel of the view: halving is quicker, and avoids aliasing.
-        texture = read_color_halved(self._textures[path.stem])
+        with ThreadPoolExecutor(1) as meanwhile:
+            decoding = meanwhile.submit(read_color_halved, self._textures[path.stem])
+            mesh, texture = read_mesh(path), decoding.result()
         self._viewpoint = viewpoint = self._viewpoint or Viewpoint.facing(self._first_mesh(path, mesh))
         vertices_mm = viewpoint.place(mesh, mesh.vertices)
         try:
