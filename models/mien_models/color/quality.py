@@ -9,8 +9,8 @@ from mien_models.color.alignment import Alignment
 from mien_models.color.gabor import GABOR_NAMES, patch_responses
 from mien_models.color.mesh import Mesh
 from mien_models.color.patch import Patch
+from mien_models.faces.grading import ramp, verdict
 
-_WARN_BELOW = 0.6
 # A covered mouth leaves the brows and eyes to read, and the other way round.
 _LEFT_WHEN_COVERED = 0.3
 
@@ -36,20 +36,16 @@ def judge(
     turn_deg = math.degrees(math.acos(min(max(alignment.rotation[2, 2], -1.0), 1.0)))
     lines = patch_responses(patch, points_px, _LINES).tolist()
     parts = max(lines[:4]), max(lines[4:7]), max(lines[7:])
-    sharpness = _ramp(max(parts), -4.6, -3.7)
-    hidden = sharpness * (1 - _ramp(min(parts), -5.0, -4.4))
+    sharpness = ramp(max(parts), -4.6, -3.7)
+    hidden = sharpness * (1 - ramp(min(parts), -5.0, -4.4))
     grades = {
-        "too_far": _ramp(alignment.span_px, 8, 36),
-        "too_dark": _ramp(mesh.level, 3, 30),
-        "too_bright": _ramp(mesh.level, 255, 235),
+        "too_far": ramp(alignment.span_px, 8, 36),
+        "too_dark": ramp(mesh.level, 3, 30),
+        "too_bright": ramp(mesh.level, 255, 235),
         "blurred": sharpness,
-        "turned_away": _ramp(turn_deg, 70, 25),
+        "turned_away": ramp(turn_deg, 70, 25),
         "covered": 1 - (1 - _LEFT_WHEN_COVERED) * hidden,
-        "poor_fit": _ramp(mesh.presence, -2, 10),
-        "out_of_frame": _ramp(in_view, 0.5, 0.95),
+        "poor_fit": ramp(mesh.presence, -2, 10),
+        "out_of_frame": ramp(in_view, 0.5, 0.95),
     }
-    return math.prod(grades.values()), tuple(name for name, grade in grades.items() if grade < _WARN_BELOW)
-
-
-def _ramp(value: float, useless: float, good: float) -> float:
-    return min(max((value - useless) / (good - useless), 0.0), 1.0)
+    return verdict(grades)

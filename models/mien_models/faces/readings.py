@@ -13,6 +13,7 @@ from mien_models.color.shape import SHAPE_POINTS, shape_2d, shape_3d
 from mien_models.depth.range_image import LIVE_GRID, range_image
 from mien_models.depth.template import face_template
 from mien_models.depth.tracker import Head, face_evidence
+from mien_models.faces.grading import ramp, verdict
 from mien_models.faces.pose import Pose
 from mien_models.vocabulary import Input
 
@@ -27,8 +28,6 @@ SHAPE_2D = slice(SHAPE_3D.stop, SHAPE_3D.stop + 2 * len(SHAPE_POINTS))
 YAW = SHAPE_2D.stop
 VALUE_COUNTS: dict[Input, int] = {"depth": LIVE_GRID.rows * LIVE_GRID.columns, "color": YAW + 1}
 WHOLE_BANK = np.arange(GABOR_SIZE, dtype=np.int64)
-
-_WARN_BELOW = 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,13 +44,12 @@ def read_depth(head: Head) -> Reading:
     hidden = np.count_nonzero(np.isnan(height_mm) & on_face) / np.count_nonzero(on_face)
     turn_deg = math.degrees(math.acos(min(fit.towards_camera, 1.0)))
     grades = {
-        "too_far": _ramp(fit.position_mm[2], 2000, 800),
-        "turned_away": _ramp(turn_deg, 70, 25),
-        "covered": _ramp(hidden, 0.7, 0.2),
-        "poor_fit": _ramp(face_evidence(fit), -4, 1.5),
+        "too_far": ramp(fit.position_mm[2], 2000, 800),
+        "turned_away": ramp(turn_deg, 70, 25),
+        "covered": ramp(hidden, 0.7, 0.2),
+        "poor_fit": ramp(face_evidence(fit), -4, 1.5),
     }
-    warnings = tuple(name for name, grade in grades.items() if grade < _WARN_BELOW)
-    return Reading(height_mm.reshape(-1), math.prod(grades.values()), warnings)
+    return Reading(height_mm.reshape(-1), *verdict(grades))
 
 
 def read_color(face: ColorFace, gabor_indices: Int64) -> Reading:
@@ -66,7 +64,3 @@ def read_color(face: ColorFace, gabor_indices: Int64) -> Reading:
 
 def as_range_image(values: Float32) -> Float32:
     return values.reshape(LIVE_GRID.rows, LIVE_GRID.columns)
-
-
-def _ramp(value: float, useless: float, good: float) -> float:
-    return float(min(max((value - useless) / (good - useless), 0.0), 1.0))
