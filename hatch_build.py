@@ -11,7 +11,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 REQUIREMENT = "mediapipe==0.10.21"
-WEIGHTS = "models/mien_models/color/weights"
+WEIGHTS = "models/mien_models/observe/color/weights"
 SHA256_BY_MEMBER = {
     "mediapipe/modules/face_detection/face_detection_short_range.tflite": (
         "bbff11cebd1eb27a1e004cae0b0e63ec8c551cbf34a4451148b4908b8db3eca8"

@@ -13,12 +13,12 @@ import numpy as np
 import typer
 from joblib import Parallel, delayed
 
-from mien_models.actions.model import ActionModel
-from mien_models.arrays import Bool, Float64
-from mien_models.dbn.cases import Cases
-from mien_models.dbn.learning import fit_node
-from mien_models.dbn.network import Network, Node
-from mien_models.faces.baseline import Baseline
+from mien_models.maths.arrays import Bool, Float64
+from mien_models.maths.dbn.cases import Cases
+from mien_models.maths.dbn.learning import fit_node
+from mien_models.maths.dbn.network import Network, Node
+from mien_models.measure.actions.model import ActionModel
+from mien_models.measure.baseline import Baseline
 from mien_models.model import Model, load_model
 from mien_models.simulation import scripts
 from mien_models.simulation.assets import load_assets
@@ -26,14 +26,14 @@ from mien_models.simulation.conditions import Conditions, draw_conditions, setti
 from mien_models.simulation.person import make_person
 from mien_models.simulation.render import render
 from mien_models.threads import use_one_core
-from mien_models.training import default
-from mien_models.training.action_frames import CodedTake, action_frames
-from mien_models.training.actions_calibration import calibrate
-from mien_models.training.actions_crosstalk import no_crosstalk
-from mien_models.training.actions_data import ActionFrames
-from mien_models.training.datasets.coding import Coding
-from mien_models.training.default_data import film_shuffle
-from mien_models.training.takes import Take, observe, replay
+from mien_models.training.data.datasets.coding import Coding
+from mien_models.training.data.takes import Take, observe, replay
+from mien_models.training.default import __main__ as default
+from mien_models.training.default.data import film_shuffle
+from mien_models.training.fit.actions.calibration import calibrate
+from mien_models.training.fit.actions.crosstalk import no_crosstalk
+from mien_models.training.fit.actions.frames import CodedTake, action_frames
+from mien_models.training.fit.actions.table import ActionFrames
 from mien_models.vocabulary import AUS, PRESENT_INTENSITY
 
 DATA = Path(os.environ.get("MIEN_DATA", "../shared/data"))

@@ -13,18 +13,18 @@ from pathlib import Path
 
 import numpy as np
 
-from mien_models.actions.evidence import Appearance, Evidence, RestingAppearance
-from mien_models.actions.filter import ActionFilter
-from mien_models.actions.model import MAX_CLUSTER_AUS
-from mien_models.arrays import Float32, Float64
-from mien_models.color.geometry import GEOMETRY_SIZE
-from mien_models.dbn.cases import Cases
-from mien_models.dbn.filter import ClusterFilter
-from mien_models.dbn.learning import fit_network, unlinked_network
-from mien_models.dbn.network import Network
-from mien_models.dbn.plan import Plan
-from mien_models.dbn.structure import find_clusters
+from mien_models.follow.action_filter import ActionFilter
+from mien_models.maths.arrays import Float32, Float64
+from mien_models.maths.dbn.cases import Cases
+from mien_models.maths.dbn.filter import ClusterFilter
+from mien_models.maths.dbn.learning import fit_network, unlinked_network
+from mien_models.maths.dbn.network import Network
+from mien_models.maths.dbn.plan import Plan
+from mien_models.maths.dbn.structure import find_clusters
+from mien_models.measure.actions.evidence import Appearance, Evidence, RestingAppearance
+from mien_models.measure.actions.model import MAX_CLUSTER_AUS
 from mien_models.model import load_model
+from mien_models.observe.color.geometry import GEOMETRY_SIZE
 from mien_models.simulation.assets import load_assets
 from mien_models.threads import use_one_core
 from mien_models.training.default import behaviour

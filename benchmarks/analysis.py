@@ -23,13 +23,13 @@ from benchmarks.accuracy.runs import DATA, USES
 from benchmarks.machine import hardware
 from benchmarks.peer import VERSION, Peer, PeerError
 from mien_models.analyzer import Analyzer
-from mien_models.color.detector import FAR, NEAR
-from mien_models.color.networks import network
-from mien_models.color.tracker import ColorTracker
-from mien_models.depth.tracker import DepthTracker
-from mien_models.faces import observer
-from mien_models.faces.face_filter import FaceFilter
+from mien_models.follow.face_filter import FaceFilter
 from mien_models.model import Model, load_model
+from mien_models.observe import observer
+from mien_models.observe.color.detector import FAR, NEAR
+from mien_models.observe.color.networks import network
+from mien_models.observe.color.tracker import ColorTracker
+from mien_models.observe.depth.tracker import DepthTracker
 from mien_models.threads import use_one_core
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError

@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.sensors.software_camera import environment_with_camera
+from tests.sensors.cameras.software_camera import environment_with_camera
 
 TARGET_S = 2.0
 FRAMES = 150

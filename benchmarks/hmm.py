@@ -11,10 +11,10 @@ from collections.abc import Callable
 import numpy as np
 from hmmlearn.hmm import GMMHMM
 
-from mien_models.hmm.baum_welch import Hmm
-from mien_models.hmm.forward_filter import ForwardFilter
-from mien_models.hmm.loop import Loop
-from mien_models.hmm.mixtures import Mixtures
+from mien_models.maths.hmm.baum_welch import Hmm
+from mien_models.maths.hmm.forward_filter import ForwardFilter
+from mien_models.maths.hmm.loop import Loop
+from mien_models.maths.hmm.mixtures import Mixtures
 from mien_models.threads import use_one_core
 
 RANDOM = np.random.default_rng(0)

@@ -16,13 +16,13 @@ from mien_models.model import load_model
 from mien_models.simulation.assets import load_assets
 from mien_models.simulation.bu4dfe import look_alike, subject_name
 from mien_models.threads import use_one_core
-from mien_models.training import le2011
-from mien_models.training.cache import FeatureCache
-from mien_models.training.corpus import Corpus, Sample
-from mien_models.training.evaluation import split_subjects
-from mien_models.training.extraction import Extracted, Wanted, extract
-from mien_models.training.report import Method, Report
-from mien_models.training.report_page import to_html
+from mien_models.training.data.cache import FeatureCache
+from mien_models.training.data.corpus import Corpus, Sample
+from mien_models.training.data.extraction import Extracted, Wanted, extract
+from mien_models.training.evaluate.evaluation import split_subjects
+from mien_models.training.evaluate.report import Method, Report
+from mien_models.training.evaluate.report_page import to_html
+from mien_models.training.le2011 import experiment as le2011
 
 DATA = Path(os.environ.get("MIEN_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 

@@ -12,9 +12,16 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from mien_models.arrays import Bool, Float32
-from mien_models.depth.level_curves import LEVELS, REACH_PX, SECTORS, SIZE_PX, chamfer_distances, level_curves
-from mien_models.depth.paper_features import RangeImages
+from mien_models.maths.arrays import Bool, Float32
+from mien_models.observe.depth.level_curves import (
+    LEVELS,
+    REACH_PX,
+    SECTORS,
+    SIZE_PX,
+    chamfer_distances,
+    level_curves,
+)
+from mien_models.observe.depth.paper_features import RangeImages
 from mien_models.threads import use_one_core
 from mien_sensors.frame import Frame
 from mien_sensors.spec import parse_source

@@ -17,7 +17,7 @@ from typing import Any, Self
 
 import platformdirs
 
-from mien_models.arrays import UInt8
+from mien_models.maths.arrays import UInt8
 
 VERSION = "1.5.0"
 CACHE = platformdirs.user_cache_path("mien") / f"mediapipe-{VERSION}"

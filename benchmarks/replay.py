@@ -88,8 +88,8 @@ def parse_replay(text: str) -> SourceSpec:
 
 
 if __name__ == "__main__":
-    import mien.naming
+    import mien.protocol.naming
     from mien.cli.main import main
 
-    mien.naming.parse_source = parse_replay
+    mien.protocol.naming.parse_source = parse_replay
     main()

@@ -26,7 +26,7 @@ from mien.backend import StreamInfo
 from mien.cluster.broker import Broker
 from mien.cluster.node import Node
 from mien.fanout.hub import Hub
-from mien.messages import status_of
+from mien.protocol.messages import status_of
 from tests.nats_server import NatsServer
 from tests.server import Server, receive, wait_for
 from tests.subscribers import subscribe

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mien_models.simulation import scripts
+from mien_models.simulation.acting.script import Script
 from mien_models.simulation.assets import load_assets
 from mien_models.simulation.conditions import setting
 from mien_models.simulation.person import make_person
 from mien_models.simulation.render import render
-from mien_models.simulation.script import Script
 from mien_models.threads import use_one_core
-from mien_models.training.takes import Take, observe
+from mien_models.training.data.takes import Take, observe
 from mien_models.vocabulary import Use
 
 DATA = Path(os.environ.get("MIEN_DATA", "../shared/data"))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien_models.arrays import Float64
+from mien_models.maths.arrays import Float64
 from mien_models.results import Face
 
 _Z = 1.96

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.peer import PeerError, Scores, cached_scores
 from mien_models.analyzer import Analyzer, baseline_from_frames
-from mien_models.faces.baseline import Baseline, NoFaceError
+from mien_models.measure.baseline import Baseline, NoFaceError
 from mien_models.model import Model
 from mien_models.results import Face
 from mien_models.vocabulary import Use

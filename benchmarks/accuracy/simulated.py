@@ -16,9 +16,9 @@ from benchmarks.accuracy.rows import Row, as_markdown, calibration_error, share,
 from benchmarks.accuracy.runs import USES
 from mien_models.model import Model, load_model
 from mien_models.results import Face
-from mien_models.simulation.script import Script
+from mien_models.simulation.acting.script import Script
 from mien_models.threads import use_one_core
-from mien_models.training.takes import Take, replay
+from mien_models.training.data.takes import Take, replay
 from mien_models.vocabulary import EXPRESSIONS, NEUTRAL, Use
 
 

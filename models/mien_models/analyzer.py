@@ -7,16 +7,16 @@ from itertools import islice
 
 import numpy as np
 
-from mien_models.arrays import Int64
-from mien_models.depth.alignment import change_from_neutral
-from mien_models.depth.template import face_template
-from mien_models.faces.baseline import Baseline, NoBaselineError, NoFaceError, SeveralFacesError
-from mien_models.faces.face_filter import FaceFilter
-from mien_models.faces.identities import REMEMBER_S
-from mien_models.faces.observer import Observation, Observer
-from mien_models.faces.pins import Pins, ReadingMeans
-from mien_models.faces.readings import WHOLE_BANK, as_range_image
+from mien_models.follow.face_filter import FaceFilter
+from mien_models.follow.pins import Pins, ReadingMeans
+from mien_models.maths.arrays import Int64
+from mien_models.measure.baseline import Baseline, NoBaselineError, NoFaceError, SeveralFacesError
+from mien_models.measure.depth.alignment import change_from_neutral
 from mien_models.model import Model
+from mien_models.observe.depth.template import face_template
+from mien_models.observe.identities import REMEMBER_S
+from mien_models.observe.observer import Observation, Observer
+from mien_models.observe.readings import WHOLE_BANK, as_range_image
 from mien_models.results import Face, FaceView
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError

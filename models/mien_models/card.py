@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from mien_models.arrays import require
+from mien_models.maths.arrays import require
 from mien_models.storage import MAX_HEADER_BYTES, Format, read_file
 
 DEFAULT_MODEL_PATH = Path(__file__).with_name("default.mien")

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from mien_models.actions.model import ActionModel
-from mien_models.arrays import Int64, require
 from mien_models.card import DEFAULT_MODEL_PATH, MODEL_VERSION, ModelSummary
-from mien_models.depth.paper_model import PaperModel
-from mien_models.faces.expression import ExpressionReader
-from mien_models.faces.features import ColorFeatures, DepthFeatures
-from mien_models.hmm.loop import Loop
-from mien_models.network import Network
+from mien_models.maths.arrays import Int64, require
+from mien_models.maths.hmm.loop import Loop
+from mien_models.measure.actions.model import ActionModel
+from mien_models.measure.expression import ExpressionReader
+from mien_models.measure.features import ColorFeatures, DepthFeatures
+from mien_models.measure.network import Network
+from mien_models.measure.paper_model import PaperModel
 from mien_models.storage import Format, read_file
 from mien_models.vocabulary import NEUTRAL, Input
 from mien_sensors.errors import InputError

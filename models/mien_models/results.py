@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from mien_models.arrays import Float32
-from mien_models.faces.pose import Pose
+from mien_models.maths.arrays import Float32
+from mien_models.maths.pose import Pose
 from mien_models.vocabulary import BaselineState, Input, Phase
 
 

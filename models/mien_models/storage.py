@@ -17,7 +17,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from mien_models.arrays import require
+from mien_models.maths.arrays import require
 from mien_sensors.errors import InputError
 
 Value = TypeVar("Value")

@@ -9,10 +9,10 @@ from threading import Event
 from typing import Literal
 
 from mien_sensors import files
+from mien_sensors.cameras.urls import public_address
 from mien_sensors.errors import InputError
-from mien_sensors.frame_range import EVERY_FRAME, FrameRange, split_range
+from mien_sensors.recordings.frame_range import EVERY_FRAME, FrameRange, split_range
 from mien_sensors.source import Source
-from mien_sensors.urls import public_address
 
 Kind = Literal["demo", "realsense", "webcam", "rtsp", "bag", "rgbd", "bu4dfe", "images", "video"]
 
@@ -52,39 +52,39 @@ class SourceSpec:
         path = Path(self.target)
         match self.kind:
             case "demo":
-                from mien_sensors.demo_recording import DemoRecording
+                from mien_sensors.recordings.demo import DemoRecording
 
                 return DemoRecording(frames=self.frames)
             case "realsense":
-                from mien_sensors.realsense.camera import RealSenseCamera
+                from mien_sensors.cameras.realsense.camera import RealSenseCamera
 
                 return RealSenseCamera(self.target or None)
             case "webcam":
-                from mien_sensors.webcam import Webcam
+                from mien_sensors.cameras.webcam import Webcam
 
                 return Webcam(int(self.target))
             case "rtsp":
-                from mien_sensors.rtsp import RtspCamera
+                from mien_sensors.cameras.rtsp import RtspCamera
 
                 return RtspCamera(self.target)
             case "bag":
-                from mien_sensors.realsense.playback import RealSenseRecording
+                from mien_sensors.recordings.realsense.playback import RealSenseRecording
 
                 return RealSenseRecording(path, self.frames)
             case "rgbd":
-                from mien_sensors.rgbd_folder import RgbdFolder
+                from mien_sensors.recordings.rgbd.folder import RgbdFolder
 
                 return RgbdFolder(path, self.frames)
             case "bu4dfe":
-                from mien_sensors.bu4dfe.player import Bu4dfePlayer
+                from mien_sensors.recordings.bu4dfe.player import Bu4dfePlayer
 
                 return Bu4dfePlayer(path, self.frames)
             case "images":
-                from mien_sensors.images import Images
+                from mien_sensors.recordings.images import Images
 
                 return Images(path, self.frames)
             case "video":
-                from mien_sensors.video import VideoFile
+                from mien_sensors.recordings.video import VideoFile
 
                 return VideoFile(path, self.frames)
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from mien.analysis import analyze
     from mien.client.subscription import Subscription, connect
-    from mien.episodes import EpisodeTracker
+    from mien.protocol.episodes import EpisodeTracker
     from mien_sensors.errors import InputError
 
 __all__ = ["EpisodeTracker", "InputError", "Subscription", "analyze", "connect"]
 
 # Loaded on first use, so that a subscriber never waits for Numba or OpenCV.
 _MODULES = {
-    "EpisodeTracker": "mien.episodes",
+    "EpisodeTracker": "mien.protocol.episodes",
     "InputError": "mien_sensors.errors",
     "Subscription": "mien.client.subscription",
     "analyze": "mien.analysis",

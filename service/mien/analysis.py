@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from os import PathLike, fspath
 from pathlib import Path
 
-from mien.messages import FrameMessage, frame_message, new_run
-from mien.naming import assign_neutrals, name_sources
 from mien.neutral import check_inputs, load_neutral
+from mien.protocol.messages import FrameMessage, frame_message, new_run
+from mien.protocol.naming import assign_neutrals, name_sources
 from mien_models.analyzer import Analyzer
 from mien_models.model import load_model
 from mien_models.results import Face, FaceView

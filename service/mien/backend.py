@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from mien.fanout.hub import Hub
-from mien.messages import AckMessage, StreamState
+from mien.protocol.messages import AckMessage, StreamState
 
 Role = Literal["server", "gateway"]
 BaselineAction = Literal["download", "capture", "load", "forget"]

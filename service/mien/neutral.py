@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mien_models.analyzer import baseline_from_frames
-from mien_models.faces.baseline import MAX_BASELINE_BYTES, Baseline, baseline_from_bytes
+from mien_models.measure.baseline import MAX_BASELINE_BYTES, Baseline, baseline_from_bytes
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError, SourceError
 from mien_sensors.frame import Frame

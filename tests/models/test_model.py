@@ -7,9 +7,9 @@ import safetensors.numpy
 
 from mien_models.analyzer import warm_up
 from mien_models.card import DEFAULT_MODEL_PATH, read_summary
-from mien_models.faces.baseline import Baseline, baseline_from_bytes, baseline_to_bytes
-from mien_models.faces.readings import VALUE_COUNTS
+from mien_models.measure.baseline import Baseline, baseline_from_bytes, baseline_to_bytes
 from mien_models.model import load_model, model_from_bytes, model_to_bytes
+from mien_models.observe.readings import VALUE_COUNTS
 from mien_models.vocabulary import AUS, EXPRESSIONS
 from mien_sensors.errors import InputError
 

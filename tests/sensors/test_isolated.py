@@ -10,7 +10,7 @@ import pytest
 from mien_sensors.errors import SourceError
 from mien_sensors.isolated import IsolatedSource
 from tests import needs
-from tests.sensors.fake_cameras import FakeCamera, hang_holding_the_gil
+from tests.sensors.cameras.fake_cameras import FakeCamera, hang_holding_the_gil
 
 
 def isolated(stall_s=20, stop=None, **behaviour):
@@ -70,7 +70,7 @@ def test_a_stop_ends_the_wait_for_a_camera_to_open():
 def test_the_camera_is_released_when_its_caller_is_killed():
     script = (
         "import time; from mien_sensors.isolated import IsolatedSource as S;"
-        "from tests.sensors.fake_cameras import FakeCamera;"
+        "from tests.sensors.cameras.fake_cameras import FakeCamera;"
         "s = S(FakeCamera, '', 9).__enter__(); print(s.info.description, flush=True); time.sleep(60)"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, cwd=needs.ROOT) as caller:

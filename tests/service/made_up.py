@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mien.messages import frame_message
-from mien_models.faces.pose import Pose
+from mien.protocol.messages import frame_message
+from mien_models.maths.pose import Pose
 from mien_models.results import Face
 from mien_models.vocabulary import AUS, EXPRESSIONS
 from mien_sensors.frame import BadFrame, ColorImage, DepthImage, Frame, Intrinsics

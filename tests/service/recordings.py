@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from mien_sensors.frame import DepthImage, Frame, Intrinsics
-from mien_sensors.rgbd_writer import RgbdWriter
+from mien_sensors.recordings.rgbd.writer import RgbdWriter
 from mien_sensors.spec import parse_source
 
 

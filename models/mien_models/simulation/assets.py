@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from mien_models.simulation import ict, london
-from mien_models.simulation.blendshapes import Blendshapes
-from mien_models.simulation.correspondence import Correspondence
-from mien_models.simulation.face_model import FaceModel, thin
-from mien_models.simulation.portraits import Portrait, fit_portraits
+from mien_models.simulation.people import ict, london
+from mien_models.simulation.people.blendshapes import Blendshapes
+from mien_models.simulation.people.correspondence import Correspondence
+from mien_models.simulation.people.face_model import FaceModel, thin
+from mien_models.simulation.people.portraits import Portrait, fit_portraits
 from mien_sensors.errors import InputError
 
 DEFAULT_DATA = Path("../shared/data")  # unless MIEN_DATA names another folder

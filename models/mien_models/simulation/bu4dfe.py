@@ -7,17 +7,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mien_models.arrays import Float32, Float64, Int32
+from mien_models.maths.arrays import Float32, Float64, Int32
 from mien_models.simulation import scripts
+from mien_models.simulation.acting.script import Script
 from mien_models.simulation.assets import Assets
-from mien_models.simulation.body import Style
 from mien_models.simulation.conditions import SENSORS, Conditions, DepthSensor, Light, Video
-from mien_models.simulation.face_model import EYES, NOSE_TIP
-from mien_models.simulation.london import Split
-from mien_models.simulation.noise import noise
+from mien_models.simulation.people.face_model import EYES, NOSE_TIP
+from mien_models.simulation.people.london import Split
 from mien_models.simulation.person import Person, make_person
 from mien_models.simulation.render import render
-from mien_models.simulation.script import Script
+from mien_models.simulation.rendering.body import Style
+from mien_models.simulation.rendering.noise import noise
 from mien_sensors.frame import DepthImage, Frame
 
 FOLDERS = {

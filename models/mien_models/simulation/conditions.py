@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from mien_models.arrays import Float64
+from mien_models.maths.arrays import Float64
 from mien_models.vocabulary import Use
 
 Canvas = Literal["full", "tight"]

@@ -6,19 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from mien_models.faces.pose import Pose
-from mien_models.simulation import motion
+from mien_models.maths.pose import Pose
+from mien_models.simulation.acting import motion
+from mien_models.simulation.acting.script import Script
+from mien_models.simulation.acting.timeline import Act, Timeline
 from mien_models.simulation.assets import DEFAULT_DATA, Assets, load_assets
-from mien_models.simulation.body import Style
 from mien_models.simulation.conditions import Conditions, Light, Video
-from mien_models.simulation.controls import vector
-from mien_models.simulation.likeness import Likeness
+from mien_models.simulation.people.controls import vector
+from mien_models.simulation.people.likeness import Likeness
 from mien_models.simulation.person import Person, make_person
 from mien_models.simulation.render import render
-from mien_models.simulation.script import Script
-from mien_models.simulation.timeline import Act, Timeline
+from mien_models.simulation.rendering.body import Style
 from mien_models.simulation.truth import write_truth
-from mien_sensors.demo_recording import DEMO_FOLDER, write_demo
+from mien_sensors.recordings.demo import DEMO_FOLDER, write_demo
 
 SEED = 0
 FPS = 30

@@ -10,13 +10,13 @@ from shutil import rmtree
 from mien_models.simulation import bu4dfe, scripts
 from mien_models.simulation.assets import load_assets
 from mien_models.simulation.conditions import SETTINGS, draw_conditions
-from mien_models.simulation.london import Split
+from mien_models.simulation.people.london import Split
 from mien_models.simulation.person import make_person
 from mien_models.simulation.render import render
 from mien_models.simulation.truth import write_truth
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError
-from mien_sensors.rgbd_writer import RgbdWriter
+from mien_sensors.recordings.rgbd.writer import RgbdWriter
 
 MOST_SUBJECTS = 10_000
 VARIED = "varied"  # a setting that draws another camera and light for each subject

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien_models.arrays import Float32, Floats
-from mien_models.simulation import body
+from mien_models.maths.arrays import Float32, Floats
 from mien_models.simulation.assets import Assets
-from mien_models.simulation.controls import INDEX, vector
-from mien_models.simulation.correspondence import FEATURES, OVAL
-from mien_models.simulation.face_model import NOSE_TIP, FaceModel
-from mien_models.simulation.likeness import Likeness
-from mien_models.simulation.london import SPLITS, Split
-from mien_models.simulation.mesh import Material, Mesh, smoothstep
+from mien_models.simulation.people.controls import INDEX, vector
+from mien_models.simulation.people.correspondence import FEATURES, OVAL
+from mien_models.simulation.people.face_model import NOSE_TIP, FaceModel
+from mien_models.simulation.people.likeness import Likeness
+from mien_models.simulation.people.london import SPLITS, Split
+from mien_models.simulation.people.mesh import Material, Mesh, smoothstep
+from mien_models.simulation.rendering import body
 from mien_sensors.jit import kernel
 
 CLOSED_GAP_MM = 0.2

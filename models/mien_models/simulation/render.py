@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 import cv2
 import numpy as np
 
-from mien_models.arrays import Float64
-from mien_models.faces.pose import Pose
-from mien_models.simulation.color_camera import ColorCamera
+from mien_models.maths.arrays import Float64
+from mien_models.maths.pose import Pose
+from mien_models.simulation.acting.script import Script
 from mien_models.simulation.conditions import Conditions
-from mien_models.simulation.depth_camera import DepthCamera
 from mien_models.simulation.person import Person
-from mien_models.simulation.scene import Scene
-from mien_models.simulation.script import Script
+from mien_models.simulation.rendering.color_camera import ColorCamera
+from mien_models.simulation.rendering.depth_camera import DepthCamera
+from mien_models.simulation.rendering.scene import Scene
 from mien_sensors.frame import ColorImage, DepthImage, Frame, Intrinsics
 from mien_sensors.rasterise import rasterise
 

@@ -7,13 +7,13 @@ import zlib
 
 import numpy as np
 
-from mien_models.arrays import Float32, Float64
-from mien_models.simulation import expressions, motion
-from mien_models.simulation.controls import CONTROLS, INDEX
+from mien_models.maths.arrays import Float32, Float64
+from mien_models.simulation.acting import expressions, motion
+from mien_models.simulation.acting.script import Script, perform
+from mien_models.simulation.acting.speech import visemes, while_speaking
+from mien_models.simulation.acting.timeline import Act, Timeline
+from mien_models.simulation.people.controls import CONTROLS, INDEX
 from mien_models.simulation.person import Person
-from mien_models.simulation.script import Script, perform
-from mien_models.simulation.speech import visemes, while_speaking
-from mien_models.simulation.timeline import Act, Timeline
 from mien_models.vocabulary import AUS, EXPRESSIONS, NEUTRAL, Phase
 
 OPENING_REST_FRAMES = 6  # of a shuffle

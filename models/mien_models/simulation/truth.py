@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mien_models.faces.pose import Pose
+from mien_models.maths.pose import Pose
+from mien_models.simulation.acting.script import Script
 from mien_models.simulation.conditions import Conditions
-from mien_models.simulation.script import Script
 from mien_models.vocabulary import AUS
 
 TRUTH_NAME = "truth.csv"

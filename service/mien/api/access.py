@@ -17,7 +17,7 @@ from mien.api.options import (
     is_loopback,
     origin_of,
 )
-from mien.refusal import Refusal
+from mien.protocol.refusal import Refusal
 
 Access = Literal["none", "read", "full"]
 

@@ -23,7 +23,7 @@ from mien.api.models import model_routes
 from mien.api.options import ServerOptions
 from mien.api.streams import stream_routes
 from mien.backend import Backend, Role
-from mien.messages import Message
+from mien.protocol.messages import Message
 
 DASHBOARD = Path(__file__).parent.parent / "dashboard" / "static"
 _DASHBOARD_POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"

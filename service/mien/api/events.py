@@ -11,8 +11,8 @@ from mien.api.options import ServerOptions
 from mien.api.sockets import accepted, relay
 from mien.backend import Backend
 from mien.fanout.subscription import TYPES, Interest
-from mien.messages import parse_fields
-from mien.refusal import Refusal
+from mien.protocol.messages import parse_fields
+from mien.protocol.refusal import Refusal
 from mien_sensors.errors import InputError
 
 _PARAMETERS = ("max_fps", "fields", "types")

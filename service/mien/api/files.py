@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import Request, Response
 from starlette.requests import ClientDisconnect
 
-from mien.refusal import Refusal
+from mien.protocol.refusal import Refusal
 
 SILENT_FOR_S = 30.0
 _MEDIA_TYPE = "application/octet-stream"

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mien.api.access import AccessRules
 from mien.api.errors import error_response
-from mien.refusal import Refusal
+from mien.protocol.refusal import Refusal
 
 _SAFE_HEADERS = {
     "Cache-Control": "no-store",

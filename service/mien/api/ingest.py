@@ -6,9 +6,9 @@ from fastapi import APIRouter, WebSocket
 
 from mien.api.sockets import accepted
 from mien.backend import Backend, FrameTaker
-from mien.messages import encode
-from mien.naming import check_name
-from mien.refusal import Refusal
+from mien.protocol.messages import encode
+from mien.protocol.naming import check_name
+from mien.protocol.refusal import Refusal
 from mien_sensors.errors import InputError
 
 SILENT_FOR_S = 5.0

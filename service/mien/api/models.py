@@ -9,7 +9,7 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from mien.api.files import FILE_REQUEST, FILE_RESPONSE, download, read_upload
 from mien.backend import ModelDetails, ModelInfo, Models
 from mien.models.trial import check_model_name
-from mien.naming import NAME_PATTERN
+from mien.protocol.naming import NAME_PATTERN
 
 MAX_UPLOAD_BYTES = 64 * 2**20
 MAX_UPLOADS = 2  # at once, since each is held in memory until it has passed its trial

@@ -12,7 +12,7 @@ from fastapi import FastAPI
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from mien.api.options import ServerOptions
-from mien.ingest_format import MAX_MESSAGE_BYTES
+from mien.protocol.ingest import MAX_MESSAGE_BYTES
 
 # How long a reader that was closed for being stuck has to come back and find out why.
 LINGER_S = 60.0

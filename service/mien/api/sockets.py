@@ -8,10 +8,10 @@ from contextlib import asynccontextmanager, suppress
 
 from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
-from mien import metrics
 from mien.api.access import SUBPROTOCOL
-from mien.messages import encode, valid_text
-from mien.refusal import Refusal
+from mien.pipeline import metrics
+from mien.protocol.messages import encode, valid_text
+from mien.protocol.refusal import Refusal
 
 _MAX_REASON_BYTES = 123
 _SERVICE_RESTART = 1012

@@ -16,9 +16,9 @@ import typer
 from mien.analysis import Analysed, Analysis
 from mien.cli.interruption import stop_request
 from mien.cli.report import EXIT_SKIPPED_FRAMES, Report
-from mien.episodes import EpisodeTracker
-from mien.messages import EpisodeMessage, FrameMessage
 from mien.outputs.files import Write, json_lines, message_file
+from mien.protocol.episodes import EpisodeTracker
+from mien.protocol.messages import EpisodeMessage, FrameMessage
 from mien_models.threads import use_one_core
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError, SourceError

@@ -10,9 +10,9 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
+from mien_sensors.cameras.survey import Finding, survey_cameras
 from mien_sensors.errors import InputError
 from mien_sensors.spec import parse_source
-from mien_sensors.survey import Finding, survey_cameras
 
 _REINSTALL = "Install Mien again with pip"
 
@@ -68,7 +68,7 @@ def _model() -> str:
 
 
 def _landmarks() -> str:
-    from mien_models.color.networks import network
+    from mien_models.observe.color.networks import network
 
     for name in (
         "face_detection_short_range",

@@ -28,15 +28,15 @@ from mien.cli.training_job import (
 )
 from mien.outputs.staging import staged
 from mien_models.model import Model
-from mien_models.training import le2011
-from mien_models.training.corpus import Corpus
-from mien_models.training.datasets.examples import Dataset
-from mien_models.training.datasets.layouts import read_dataset
-from mien_models.training.evaluation import cross_validate, score_model, split_subjects
-from mien_models.training.extraction import Wanted
-from mien_models.training.report import Method, Report, tables
-from mien_models.training.report_page import to_html
-from mien_models.training.user_models import lacking_labels, train_live, train_paper, trained_subjects
+from mien_models.training.data.corpus import Corpus
+from mien_models.training.data.datasets.examples import Dataset
+from mien_models.training.data.datasets.layouts import read_dataset
+from mien_models.training.data.extraction import Wanted
+from mien_models.training.evaluate.evaluation import cross_validate, score_model, split_subjects
+from mien_models.training.evaluate.report import Method, Report, tables
+from mien_models.training.evaluate.report_page import to_html
+from mien_models.training.fit.user_models import lacking_labels, train_live, train_paper, trained_subjects
+from mien_models.training.le2011 import experiment as le2011
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError
 

@@ -12,9 +12,9 @@ from mien.api.listener import announce, listen
 from mien.api.options import ServerOptions, Tokens
 from mien.api.server import serving
 from mien.cli import server_options as shared
+from mien.cli.logs import configure_logs
 from mien.cluster.broker import Broker
 from mien.cluster.gateway import Gateway
-from mien.logs import configure_logs
 from mien.pipeline.child import stop_resource_tracker
 from mien.state import open_state_folder
 

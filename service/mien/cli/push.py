@@ -7,12 +7,12 @@ from typing import Annotated
 
 import typer
 
-from mien import ingest_format
 from mien.cli.interruption import stop_request
 from mien.cli.report import EXIT_SKIPPED_FRAMES, MAX_ERRORS_SHOWN, printable
 from mien.client.address import LAST_RETRY_S, Address
 from mien.client.producer import Producer
-from mien.naming import check_name, name_sources, split_name
+from mien.protocol import ingest as ingest_format
+from mien.protocol.naming import check_name, name_sources, split_name
 from mien_sensors.errors import InputError, SourceError
 from mien_sensors.frame import BadFrame, Frame
 from mien_sensors.spec import SourceSpec

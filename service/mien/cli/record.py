@@ -13,14 +13,14 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from mien import guide
+from mien.cli import guide
+from mien.cli.guide import Step
 from mien.cli.interruption import stop_request
-from mien.guide import Step
 from mien_models.vocabulary import EXPRESSIONS
 from mien_sensors.errors import InputError
 from mien_sensors.frame import BadFrame, Frame
-from mien_sensors.recorder import Recorder
-from mien_sensors.rgbd_writer import require_unused
+from mien_sensors.recordings.recorder import Recorder
+from mien_sensors.recordings.rgbd.writer import require_unused
 from mien_sensors.source import Source
 from mien_sensors.spec import SourceSpec, parse_source
 
@@ -64,7 +64,9 @@ def record(
     if not labels:
         require_unused(output)
     if spec.kind == "realsense":
-        from mien_sensors import registration  # Numba loads slowly, and no other camera needs it
+        from mien_sensors.recordings.rgbd import (
+            registration,  # Numba loads slowly, and no other camera needs it
+        )
 
         registration.warm_up()
         gc.freeze()  # collecting among Numba's objects would hold up frames, and the exit

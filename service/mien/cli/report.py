@@ -8,7 +8,7 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-from mien.messages import FrameMessage
+from mien.protocol.messages import FrameMessage
 from mien_sensors.source import SourceInfo
 
 EXIT_SKIPPED_FRAMES = 3

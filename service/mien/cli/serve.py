@@ -14,13 +14,13 @@ import typer
 from mien.api.listener import announce, listen
 from mien.api.options import ServerOptions, Tokens
 from mien.cli import server_options as shared
-from mien.logs import configure_logs
-from mien.messages import Message
-from mien.naming import assign_neutrals, name_sources
+from mien.cli.logs import configure_logs
 from mien.outputs.live import live_outputs
 from mien.pipeline.child import stop_resource_tracker
 from mien.pipeline.pipeline import Pipeline, PipelineOptions
 from mien.pipeline.protocol import AnalysisOptions
+from mien.protocol.messages import Message
+from mien.protocol.naming import assign_neutrals, name_sources
 from mien.state import open_state_folder
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError

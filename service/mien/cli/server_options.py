@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from mien.api.options import READ_TOKEN_VARIABLE, TOKEN_VARIABLE
-from mien.logs import LogFormat, LogLevel
+from mien.cli.logs import LogFormat, LogLevel
 from mien_sensors.errors import InputError
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8000

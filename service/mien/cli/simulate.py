@@ -16,7 +16,7 @@ from rich.progress import track
 from mien.cli.interruption import stop_request
 from mien_models.vocabulary import EXPRESSIONS, Use
 from mien_sensors.errors import InputError
-from mien_sensors.rgbd_writer import require_unused
+from mien_sensors.recordings.rgbd.writer import require_unused
 
 _DEFAULT_SETTING = "D435 at 0.6 m"
 _DEFAULT_FPS = 30.0

@@ -22,12 +22,12 @@ from mien.cli.training_job import (
 )
 from mien.outputs.staging import staged
 from mien_models.model import Model, model_from_bytes, model_to_bytes
-from mien_models.training.corpus import Corpus, counted
-from mien_models.training.datasets.examples import Dataset
-from mien_models.training.datasets.labels import in_order
-from mien_models.training.datasets.layouts import read_dataset
-from mien_models.training.extraction import Wanted
-from mien_models.training.user_models import adapt_to_person, lacking_labels, train_live, train_paper
+from mien_models.training.data.corpus import Corpus, counted
+from mien_models.training.data.datasets.examples import Dataset
+from mien_models.training.data.datasets.labels import in_order
+from mien_models.training.data.datasets.layouts import read_dataset
+from mien_models.training.data.extraction import Wanted
+from mien_models.training.fit.user_models import adapt_to_person, lacking_labels, train_live, train_paper
 from mien_sensors.errors import InputError
 
 

@@ -17,11 +17,11 @@ from mien.cli.interruption import stop_request
 from mien.cli.report import EXIT_SKIPPED_FRAMES, MAX_ERRORS_SHOWN, printable
 from mien_models.model import Model, load_model
 from mien_models.threads import use_one_core
-from mien_models.training.cache import FeatureCache
-from mien_models.training.corpus import Corpus, counted, load_corpus
-from mien_models.training.datasets.examples import Dataset
-from mien_models.training.extraction import Wanted
-from mien_models.training.workers import Workers
+from mien_models.training.data.cache import FeatureCache
+from mien_models.training.data.corpus import Corpus, counted, load_corpus
+from mien_models.training.data.datasets.examples import Dataset
+from mien_models.training.data.extraction import Wanted
+from mien_models.training.data.workers import Workers
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from mien.messages import PROTOCOL_VERSION, FrameMessage, Message, StatusMessage, status_of
-from mien.relayed_episodes import RelayedEpisodes
+from mien.protocol.messages import PROTOCOL_VERSION, FrameMessage, Message, StatusMessage, status_of
+from mien.protocol.relayed_episodes import RelayedEpisodes
 from mien_sensors.errors import InputError
 
 

@@ -13,7 +13,7 @@ from websockets.exceptions import WebSocketException
 
 from mien.client.address import FIRST_RETRY_S, LAST_RETRY_S, Address
 from mien.client.continuity import Continuity
-from mien.messages import Message
+from mien.protocol.messages import Message
 from mien_sensors.errors import InputError
 
 

@@ -19,7 +19,7 @@ from mien.cluster.remote_producer import RemoteProducer, remote_producer
 from mien.cluster.remote_stream import RemoteStream
 from mien.cluster.site_models import SiteModels
 from mien.fanout.hub import Hub
-from mien.refusal import Refusal
+from mien.protocol.refusal import Refusal
 
 FORGET_AFTER_S = 600.0  # a lost node's streams leave the list, unless someone still waits for them
 _SWEEP_EVERY_S = 0.5

@@ -14,7 +14,7 @@ from nats.js.errors import BucketNotFoundError, NotFoundError, ServiceUnavailabl
 from nats.js.object_store import ObjectStore
 from pydantic import BaseModel, ValidationError
 
-from mien.refusal import Refusal
+from mien.protocol.refusal import Refusal
 
 BUCKET = "mien-models"
 _SUFFIX = ".mien"

@@ -18,9 +18,9 @@ from mien.cluster.cancelling import NatsTasks
 from mien.cluster.node_model import NodeModel
 from mien.cluster.node_requests import NodeRequests
 from mien.fanout.hub import StreamMessage
-from mien.messages import encode
 from mien.pipeline.pipeline import Pipeline
-from mien.refusal import Refusal
+from mien.protocol.messages import encode
+from mien.protocol.refusal import Refusal
 from mien_sensors.errors import InputError
 
 MAX_WAITING = 4096  # messages; past this the broker is too slow, and the next `hello` mends the loss

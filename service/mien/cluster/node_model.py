@@ -13,8 +13,8 @@ from nats.aio.client import Client
 from mien.backend import Models
 from mien.cluster.model_bucket import model_bucket
 from mien.models.catalogue import DEFAULT
-from mien.naming import MAX_NAME_LENGTH
-from mien.refusal import Refusal
+from mien.protocol.naming import MAX_NAME_LENGTH
+from mien.protocol.refusal import Refusal
 
 LOOK_EVERY_S = 5.0  # a roll call brings the news at once; this is for a node that missed it
 RETRY_AFTER_S = 60.0

@@ -11,7 +11,7 @@ from nats.aio.msg import Msg
 
 from mien.cluster import wire
 from mien.pipeline.pipeline import Pipeline
-from mien.refusal import Refusal
+from mien.protocol.refusal import Refusal
 from mien.tasks import Tasks
 
 # Longer than a gateway lets a producer be silent, so that this matters only when the gateway has died.

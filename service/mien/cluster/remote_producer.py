@@ -7,8 +7,8 @@ import nats.errors
 from nats.aio.client import Client
 
 from mien.cluster import wire
-from mien.messages import AckMessage
-from mien.refusal import Refusal
+from mien.protocol.messages import AckMessage
+from mien.protocol.refusal import Refusal
 
 _ANALYSED_WITHIN_S = 15.0
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from mien.backend import StreamInfo
 from mien.cluster.wire import Announcement
 from mien.fanout.hub import Hub, StreamMessage
-from mien.messages import HelloMessage, StatusMessage, StreamState, status_of
-from mien.relayed_episodes import RelayedEpisodes
+from mien.protocol.messages import HelloMessage, StatusMessage, StreamState, status_of
+from mien.protocol.relayed_episodes import RelayedEpisodes
 
 
 class RemoteStream:

@@ -14,7 +14,7 @@ from mien.cluster.model_bucket import ModelBucket, StoredModel, model_bucket, no
 from mien.models.catalogue import DEFAULT
 from mien.models.store import MAX_MODELS
 from mien.models.trial import TRIAL_WITHIN_S, try_model
-from mien.refusal import Refusal
+from mien.protocol.refusal import Refusal
 from mien_models.card import DEFAULT_MODEL_PATH, MODEL_VERSION, ModelSummary, read_summary
 from mien_models.storage import Format
 from mien_sensors.errors import InputError

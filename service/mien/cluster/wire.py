@@ -8,9 +8,9 @@ from nats.aio.client import Client
 from pydantic import BaseModel
 
 from mien.backend import BaselineAction, StreamInfo
-from mien.messages import HelloMessage
-from mien.naming import MAX_NAME_LENGTH, check_name
-from mien.refusal import Refusal
+from mien.protocol.messages import HelloMessage
+from mien.protocol.naming import MAX_NAME_LENGTH, check_name
+from mien.protocol.refusal import Refusal
 from mien_sensors.errors import InputError
 
 HEARTBEAT_S = 1.0

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from mien.fanout.subscription import Interest, Subscription, Watcher
-from mien.messages import (
+from mien.protocol.messages import (
     PROTOCOL_VERSION,
     EpisodeMessage,
     FrameMessage,
@@ -14,7 +14,7 @@ from mien.messages import (
     encode,
     select_fields,
 )
-from mien.refusal import Refusal
+from mien.protocol.refusal import Refusal
 
 StreamMessage = FrameMessage | StatusMessage | EpisodeMessage
 

@@ -5,10 +5,10 @@ import itertools
 from collections import deque
 from dataclasses import dataclass
 
-from mien import metrics
 from mien.fanout.rate_limit import RateLimit
-from mien.messages import encode
-from mien.refusal import Refusal
+from mien.pipeline import metrics
+from mien.protocol.messages import encode
+from mien.protocol.refusal import Refusal
 
 MAX_QUEUED_FRAMES = 64
 MAX_QUEUED_NOTICES = 1024

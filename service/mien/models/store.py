@@ -11,7 +11,7 @@ from mien.backend import ModelDetails, ModelInfo
 from mien.models.catalogue import DEFAULT, Catalogue, model_file
 from mien.models.trial import check_model_name, try_model
 from mien.pipeline.pool import Pool
-from mien.refusal import Refusal
+from mien.protocol.refusal import Refusal
 from mien.state import write_atomically
 from mien_models.card import read_summary
 from mien_sensors.errors import InputError

@@ -3,9 +3,9 @@
 import asyncio
 import re
 
-from mien.naming import check_name
 from mien.pipeline.child import ChildGone, call_in_child
-from mien.refusal import Refusal
+from mien.protocol.naming import check_name
+from mien.protocol.refusal import Refusal
 from mien_models.card import MODEL_VERSION, ModelSummary
 from mien_models.storage import Format
 from mien_sensors.errors import InputError

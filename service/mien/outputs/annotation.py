@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from mien.analysis import Analysed
-from mien.messages import FaceMessage, FrameMessage, top_class
 from mien.outputs.colors import class_colors
-from mien.preview import depth_picture
-from mien_models.arrays import Float32, UInt8
-from mien_models.faces.pose import Pose
+from mien.protocol.messages import FaceMessage, FrameMessage, top_class
+from mien.protocol.preview import depth_picture
+from mien_models.maths.arrays import Float32, UInt8
+from mien_models.maths.pose import Pose
 from mien_models.vocabulary import AU_NAMES, MAX_INTENSITY, NEUTRAL
 from mien_sensors.frame import Frame
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from mien.messages import EpisodeMessage, FrameMessage, encode
 from mien.outputs.openface_csv import OpenFaceCsv
 from mien.outputs.staging import staged
+from mien.protocol.messages import EpisodeMessage, FrameMessage, encode
 from mien_sensors.errors import InputError
 
 Write = Callable[[FrameMessage | EpisodeMessage], object]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from typing import Protocol
 
-from mien.messages import Message
+from mien.protocol.messages import Message
 
 MAX_WAITING_FRAMES = 1000
 _FINISH_WITHIN_S = 0.5

@@ -6,7 +6,7 @@ import time
 import zlib
 from collections.abc import Sequence
 
-from mien.messages import EpisodeMessage, FaceMessage, FrameMessage, Message, encode
+from mien.protocol.messages import EpisodeMessage, FaceMessage, FrameMessage, Message, encode
 from mien_models.vocabulary import PHASES
 from mien_sensors.errors import InputError
 

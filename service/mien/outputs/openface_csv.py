@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import TextIO
 
-from mien.messages import EpisodeMessage, FaceMessage, FrameMessage, PoseMessage, top_class
-from mien_models.faces.pose import Pose
+from mien.protocol.messages import EpisodeMessage, FaceMessage, FrameMessage, PoseMessage, top_class
+from mien_models.maths.pose import Pose
 
 _POSITION = ("pose_Tx", "pose_Ty", "pose_Tz")
 _ROTATION = ("pose_Rx", "pose_Ry", "pose_Rz")

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
 from pythonosc.osc_message_builder import build_msg
 
-from mien.messages import FaceMessage, FrameMessage, Message, top_class
 from mien.outputs.slots import Slots
+from mien.protocol.messages import FaceMessage, FrameMessage, Message, top_class
 from mien_sensors.errors import InputError
 
 MAX_BUNDLE_BYTES = 1400  # within one Ethernet frame

@@ -11,11 +11,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from mien.messages import EpisodeMessage, FrameMessage
 from mien.outputs.colors import class_colors
 from mien.outputs.files import Write
 from mien.outputs.staging import staged
 from mien.outputs.timeline import Timeline
+from mien.protocol.messages import EpisodeMessage, FrameMessage
 from mien_models.vocabulary import AU_NAMES, NEUTRAL
 from mien_sensors.errors import InputError
 

@@ -2,7 +2,7 @@
 
 import itertools
 
-from mien.messages import FaceMessage, FrameMessage
+from mien.protocol.messages import FaceMessage, FrameMessage
 
 
 class Slots:

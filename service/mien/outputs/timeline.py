@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mien.messages import EpisodeMessage, FrameMessage
 from mien.outputs.slots import Slots
-from mien_models.arrays import Float64
+from mien.protocol.messages import EpisodeMessage, FrameMessage
+from mien_models.maths.arrays import Float64
 
 MAX_COLUMNS = 2048
 

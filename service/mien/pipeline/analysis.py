@@ -22,7 +22,7 @@ from mien.pipeline.protocol import (
     Watch,
 )
 from mien.pipeline.stream_analysis import StreamAnalysis
-from mien.refusal import Refusal
+from mien.protocol.refusal import Refusal
 from mien_models.analyzer import warm_up
 from mien_models.model import Model, load_model
 from mien_models.threads import use_one_core

@@ -2,7 +2,7 @@
 
 from mien.neutral import load_neutral
 from mien_models.analyzer import warm_up
-from mien_models.faces.baseline import baseline_to_bytes
+from mien_models.measure.baseline import baseline_to_bytes
 from mien_models.model import model_from_bytes
 from mien_models.threads import use_one_core
 from mien_models.vocabulary import Use

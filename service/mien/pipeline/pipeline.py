@@ -16,7 +16,7 @@ from mien.pipeline.protocol import AnalysisOptions, ChangeBaseline
 from mien.pipeline.stream import Listener, Stream
 from mien.pipeline.supervisor import Supervisor
 from mien.pipeline.worker import Worker
-from mien.refusal import Refusal
+from mien.protocol.refusal import Refusal
 from mien.tasks import Tasks
 from mien_sensors.errors import InputError
 from mien_sensors.spec import SourceSpec

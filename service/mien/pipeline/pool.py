@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine
 
 from mien.pipeline.protocol import ModelFile, Prepare
 from mien.pipeline.worker import Worker
-from mien.refusal import Refusal
+from mien.protocol.refusal import Refusal
 
 # A worker costs a few hundred MB and seconds to start, which one more pushed stream doesn't justify.
 STREAMS_BEFORE_GROWING = 2

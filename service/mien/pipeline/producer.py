@@ -4,13 +4,13 @@ import asyncio
 import time
 from multiprocessing import Pipe
 
-from mien import ingest_format
-from mien.messages import AckMessage, FrameMessage
 from mien.pipeline.protocol import Feed, Flush
 from mien.pipeline.ring import Arrival, RingWriter
 from mien.pipeline.stream import Stream
 from mien.pipeline.worker import Worker
-from mien.refusal import Refusal
+from mien.protocol import ingest as ingest_format
+from mien.protocol.messages import AckMessage, FrameMessage
+from mien.protocol.refusal import Refusal
 from mien_sensors.errors import InputError, SourceError
 from mien_sensors.frame import BadFrame, Frame
 

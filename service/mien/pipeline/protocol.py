@@ -5,8 +5,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from mien.backend import BaselineAction
-from mien.messages import FrameMessage
-from mien.refusal import Refusal
+from mien.protocol.messages import FrameMessage
+from mien.protocol.refusal import Refusal
 from mien_models.vocabulary import Use
 from mien_sensors.source import SourceInfo
 

@@ -6,13 +6,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 
-from mien import metrics
 from mien.backend import StreamInfo
-from mien.episodes import EpisodeTracker
 from mien.fanout.hub import Hub, StreamMessage
 from mien.fanout.rate_limit import RateLimit
-from mien.messages import FrameMessage, StatusMessage, StreamState, valid_text
+from mien.pipeline import metrics
 from mien.pipeline.protocol import Analysed, AnalysisOptions, ModelFile, Open
+from mien.protocol.episodes import EpisodeTracker
+from mien.protocol.messages import FrameMessage, StatusMessage, StreamState, valid_text
 
 RATE_WINDOW_S = 2.0
 _MIN_REOPENING_GAP_S = 0.001

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mien.fanout.rate_limit import RateLimit
-from mien.messages import frame_message, new_run
 from mien.neutral import check_inputs
 from mien.pipeline.protocol import Analysed, ChangeBaseline, Feed, Open, Preview, Reply
 from mien.pipeline.ring import Arrival, RingReader
-from mien.preview import encode_preview
-from mien.refusal import Refusal
+from mien.protocol.messages import frame_message, new_run
+from mien.protocol.preview import encode_preview
+from mien.protocol.refusal import Refusal
 from mien_models.analyzer import Analyzer
-from mien_models.faces.baseline import (
+from mien_models.measure.baseline import (
     NoBaselineError,
     NoFaceError,
     SeveralFacesError,

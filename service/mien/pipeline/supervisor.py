@@ -11,7 +11,7 @@ from mien.pipeline.child import Child, ChildGone, pauses
 from mien.pipeline.protocol import Capturing, Ended, Feed, Opened, Reopening
 from mien.pipeline.stream import Stream
 from mien.pipeline.worker import Worker
-from mien.refusal import Refusal
+from mien.protocol.refusal import Refusal
 from mien_sensors.errors import InputError
 from mien_sensors.source import SourceInfo
 from mien_sensors.spec import STALL_S, SourceSpec

@@ -6,7 +6,7 @@ import logging
 import time
 from functools import partial
 
-from mien import metrics
+from mien.pipeline import metrics
 from mien.pipeline.child import Child, ChildGone, pauses
 from mien.pipeline.protocol import (
     Analysed,
@@ -20,7 +20,7 @@ from mien.pipeline.protocol import (
     Watch,
 )
 from mien.pipeline.stream import Stream
-from mien.refusal import Refusal
+from mien.protocol.refusal import Refusal
 from mien_sensors.errors import InputError
 
 SLOW_START_S = 3.0

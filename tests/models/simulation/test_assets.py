@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from mien_models.simulation import ict, london
 from mien_models.simulation.assets import load_assets
+from mien_models.simulation.people import ict, london
 from mien_models.simulation.person import make_person
 from mien_sensors.errors import InputError
 from tests import needs

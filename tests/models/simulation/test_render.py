@@ -4,18 +4,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mien_models.color.geometry import GEOMETRY_NAMES, geometry
-from mien_models.color.topology import NOSE_TIP
-from mien_models.color.tracker import ColorTracker
-from mien_models.faces.pose import Pose
+from mien_models.maths.pose import Pose
+from mien_models.observe.color.geometry import GEOMETRY_NAMES, geometry
+from mien_models.observe.color.topology import NOSE_TIP
+from mien_models.observe.color.tracker import ColorTracker
 from mien_models.simulation import bu4dfe, demo, scripts
+from mien_models.simulation.acting.script import perform
 from mien_models.simulation.conditions import SENSORS, SETTINGS, draw_conditions, setting
-from mien_models.simulation.controls import vector
+from mien_models.simulation.people.controls import vector
 from mien_models.simulation.person import make_person
 from mien_models.simulation.render import render
-from mien_models.simulation.script import perform
 from mien_models.vocabulary import EXPRESSIONS
-from mien_sensors.demo_recording import DEMO_FOLDER, DemoRecording
+from mien_sensors.recordings.demo import DEMO_FOLDER, DemoRecording
 
 
 def pixel_of(point_mm, camera):

@@ -3,10 +3,11 @@ import csv
 import numpy as np
 import pytest
 
-from mien_models.faces.pose import Pose
-from mien_models.simulation import arkit, expressions, scripts
+from mien_models.maths.pose import Pose
+from mien_models.simulation import scripts
+from mien_models.simulation.acting import arkit, expressions
+from mien_models.simulation.acting.script import PARTED_GAP_MM
 from mien_models.simulation.person import make_person
-from mien_models.simulation.script import PARTED_GAP_MM
 from mien_models.vocabulary import AUS, EXPRESSIONS
 from mien_sensors.errors import InputError
 from tests import needs

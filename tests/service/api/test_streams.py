@@ -12,8 +12,8 @@ import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from mien import ingest_format
 from mien.analysis import analyze
+from mien.protocol import ingest as ingest_format
 from tests.sensors.samples import mangle
 from tests.server import Server, receive, wait_for
 from tests.service.recordings import demo_frames, save, wall

@@ -14,10 +14,10 @@ from typer.testing import CliRunner
 
 import mien
 from mien.cli.main import app
-from mien.messages import top_class
 from mien.neutral import load_neutral
+from mien.protocol.messages import top_class
 from mien_models.analyzer import Analyzer
-from mien_models.faces.baseline import baseline_to_bytes
+from mien_models.measure.baseline import baseline_to_bytes
 from mien_sensors.errors import InputError, SourceError
 from mien_sensors.source import SourceInfo
 from mien_sensors.spec import SourceSpec

@@ -2,8 +2,8 @@ from typer.testing import CliRunner
 
 from mien.cli import doctor
 from mien.cli.main import app
-from mien_models.color import networks
-from mien_sensors.survey import Finding
+from mien_models.observe.color import networks
+from mien_sensors.cameras.survey import Finding
 
 
 def run():

@@ -9,14 +9,14 @@ import psutil
 import pytest
 from typer.testing import CliRunner
 
-from mien import guide
+from mien.cli import guide
 from mien.cli.main import app
-from mien_models.training.datasets.folders import read_folders
+from mien_models.training.data.datasets.folders import read_folders
 from mien_models.vocabulary import EXPRESSIONS
 from mien_sensors.errors import InputError
 from mien_sensors.frame import Frame
+from tests.sensors.cameras.software_camera import environment_with_camera
 from tests.sensors.samples import read_all, rgbd_folder
-from tests.sensors.software_camera import environment_with_camera
 
 
 def record(*arguments):

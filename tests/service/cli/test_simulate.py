@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from mien.cli.main import app
-from mien_models.color.tracker import ColorTracker
+from mien_models.observe.color.tracker import ColorTracker
 from mien_models.simulation import layouts
 from mien_sensors.errors import InputError
 from mien_sensors.spec import parse_source

@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 
 from mien.cli.main import app
 from mien_models.model import load_model
-from mien_models.training import corpus
-from mien_models.training.datasets.examples import subject_hash
+from mien_models.training.data import corpus
+from mien_models.training.data.datasets.examples import subject_hash
 from mien_sensors.errors import InputError
 from tests import needs
 from tests.server import Server, receive

@@ -9,7 +9,7 @@ import pytest
 from mien.cluster import wire
 from mien.cluster.broker import Broker
 from mien.cluster.node import Node
-from mien.naming import check_name
+from mien.protocol.naming import check_name
 from mien_sensors.errors import InputError
 from tests.nats_server import NatsServer
 from tests.server import WAIT_S

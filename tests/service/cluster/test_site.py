@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from mien import ingest_format
+from mien.protocol import ingest as ingest_format
 from mien_models.card import DEFAULT_MODEL_PATH
 from tests.nats_server import NatsServer
 from tests.server import WAIT_S, Server, receive, wait_for

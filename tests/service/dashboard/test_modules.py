@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mien.preview import encode_preview
+from mien.protocol.preview import encode_preview
 from mien_models.results import FaceView
 from tests.service.dashboard.browser import chromium, open_page
 from tests.service.dashboard.scripted import ADDRESS, ScriptedServer

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from mien.outputs.openface_csv import OpenFaceCsv
-from mien_models.faces.pose import Pose
+from mien_models.maths.pose import Pose
 from mien_models.vocabulary import AU_NAMES, AUS, EXPRESSIONS
 from tests.server import wait_for
 from tests.service.dashboard.browser import PHONE, chromium, open_page, wait_for_bar

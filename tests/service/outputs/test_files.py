@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from mien.outputs.files import message_file
 from mien.outputs.openface_csv import openface_angles
 from mien.outputs.staging import staged
-from mien_models.faces.pose import Pose
+from mien_models.maths.pose import Pose
 from mien_models.vocabulary import AUS, EXPRESSIONS
 from mien_sensors.errors import InputError
 from tests.service.made_up import face, message

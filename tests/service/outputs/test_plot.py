@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from mien.episodes import EpisodeTracker
 from mien.outputs.plot import draw, plot_file
 from mien.outputs.timeline import MAX_COLUMNS, Timeline
+from mien.protocol.episodes import EpisodeTracker
 from mien_models.vocabulary import AUS, EXPRESSIONS
 from tests.service.made_up import face, message
 

@@ -1,1 +1,0 @@
-"""Finding and following faces, their pose and their neutral baselines."""

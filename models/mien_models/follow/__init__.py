@@ -1,0 +1,1 @@
+"""From evidence over time to posteriors: people, their baselines and their filters."""

@@ -1,0 +1,164 @@
+"""One face's action units, frame by frame: (1) of Tong, Chen and Ji, with depth as a further measurement."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien_models.maths.arrays import Bool, Float64
+from mien_models.maths.dbn.filter import ClusterFilter
+from mien_models.measure.actions.appearance import AppearanceModel, shape_coordinates
+from mien_models.measure.actions.evidence import Appearance, Evidence, RestingAppearance
+from mien_models.measure.actions.measurement import fuse
+from mien_models.measure.actions.model import ActionModel
+from mien_models.vocabulary import MAX_INTENSITY, PRESENT_INTENSITY, Input
+from mien_sensors.jit import kernel
+
+# Frames this close together repeat the same error, and count as about one measurement.
+_MEASUREMENT_MEMORY_S = 0.04
+_INTENSITY_MEMORY_S = 0.03
+# Far enough below the threshold to stay below it when rounded.
+_MAX_ABSENT_INTENSITY = PRESENT_INTENSITY - 0.06
+
+
+@dataclass(frozen=True, slots=True)
+class Actions:
+    """An AU that no present input can see is None. An intensity reaches the threshold exactly when active."""
+
+    aus: dict[str, float | None]
+    intensity: dict[str, float | None]
+    active_aus: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class _Reading:
+    quality: float
+    sees: Bool
+    log_ratios: Float64
+    intensities: Float64
+    precision: Float64
+
+
+class ActionFilter:
+    def __init__(self, model: ActionModel) -> None:
+        self._model = model
+        self._belief = ClusterFilter(model.plan)
+        self._pose: list[float] | None = None
+        self._zeros = np.zeros(len(model.aus))
+        self._intensities = np.full(len(model.aus), np.nan)
+
+    def step(self, elapsed_s: float | None, evidence: Mapping[Input, Evidence]) -> Actions:
+        """`elapsed_s` is None for a first frame or an unrelated still."""
+        model = self._model
+        if elapsed_s is None:
+            self._belief.restart()
+            self._pose = None
+            gap_s = math.inf
+        else:
+            gap_s = max(elapsed_s, 0.0)
+            self._belief.predict(gap_s)
+
+        readings: dict[Input, _Reading] = {}
+        log_factors = None
+        for name, given in evidence.items():
+            if name not in model.inputs or not _is_finite(given):
+                continue
+            scores = self._zeros
+            if model.appearance is not None and given.appearance is not None:
+                scores, log_factors = self._look(model.appearance, given.appearance, given.resting, gap_s)
+                log_factors *= given.quality
+            readings[name] = self._read(name, given, scores)
+        if "color" not in readings:
+            self._pose = None
+
+        reading = self._combine(readings)
+        if readings:
+            renewed = _renewed(gap_s, _MEASUREMENT_MEMORY_S)
+            self._belief.forget(renewed)
+            ratios = model.crosstalk.remove(reading.log_ratios, model.prior_log_odds, reading.quality)
+            self._belief.condition(renewed * ratios, None if log_factors is None else renewed * log_factors)
+        return self._report(reading, _renewed(gap_s, _INTENSITY_MEMORY_S))
+
+    def _look(
+        self, model: AppearanceModel, appearance: Appearance, resting: RestingAppearance | None, gap_s: float
+    ) -> tuple[Float64, Float64]:
+        """Update the pose, and give the AdaBoost scores and the shapes' joint factors."""
+        views = model.views(personal=resting is not None)
+        coordinates = shape_coordinates(appearance, resting)
+        earlier = self._pose
+        expected = model.pose.prior.tolist() if earlier is None else model.pose.predict(earlier, gap_s)
+        fits = [view.global_shape.log_likelihoods(coordinates).item() for view in views]
+        self._pose = pose = model.pose.condition(expected, appearance.yaw, fits)
+        # As in the paper, the previous frame's pose chooses the classifiers.
+        chooser = earlier or pose
+        scores = model.scores(chooser.index(max(chooser)), appearance, resting)
+        return scores, model.log_factors(views[pose.index(max(pose))], coordinates)
+
+    def _read(self, name: Input, given: Evidence, scores: Float64) -> _Reading:
+        measured = self._model.inputs[name]
+        calibration = measured.personal if given.personal else measured.population
+        return _Reading(
+            given.quality,
+            measured.sees,
+            calibration.log_ratios(given.logits, scores, given.quality),
+            calibration.intensities(given.intensities, scores),
+            calibration.intensity_precision * (given.quality + 1e-3),
+        )
+
+    def _combine(self, readings: Mapping[Input, _Reading]) -> _Reading:
+        if not readings:
+            return _Reading(0.0, self._zeros > 0, self._zeros, self._zeros, self._zeros)
+        if len(readings) == 1:
+            return next(iter(readings.values()))
+        depth, color = readings["depth"], readings["color"]
+        overlap = min(depth.quality, color.quality)
+        precision = depth.precision + color.precision
+        return _Reading(
+            max(depth.quality, color.quality),
+            depth.sees | color.sees,
+            fuse(self._model.fusion, depth.log_ratios, color.log_ratios, overlap),
+            (depth.precision * depth.intensities + color.precision * color.intensities) / precision,
+            precision,
+        )
+
+    def _report(self, reading: _Reading, renewed: float) -> Actions:
+        present = self._belief.most_probable
+        shown = np.empty(len(present))
+        _follow_intensities(reading.intensities, reading.sees, present, renewed, self._intensities, shown)
+        names = self._model.aus
+        aus: dict[str, float | None] = dict(zip(names, self._belief.marginals.tolist(), strict=True))
+        intensity: dict[str, float | None] = dict(zip(names, shown.tolist(), strict=True))
+        active = []
+        for name, is_seen, is_present in zip(names, reading.sees.tolist(), present.tolist(), strict=True):
+            if not is_seen:
+                aus[name] = intensity[name] = None
+            elif is_present:
+                active.append(name)
+        return Actions(aus, intensity, tuple(active))
+
+
+def _is_finite(given: Evidence) -> bool:
+    """One NaN would stay in the belief for good, so such a measurement counts as missing."""
+    total = given.quality + sum(given.logits.tolist()) + sum(given.intensities.tolist())
+    if given.appearance is not None:
+        total += given.appearance.yaw + given.appearance.shape_2d.sum()
+    if given.resting is not None:
+        total += given.resting.shape_3d.sum()
+    return math.isfinite(total)
+
+
+def _renewed(gap_s: float, memory_s: float) -> float:
+    return -math.expm1(-gap_s / memory_s)
+
+
+@kernel
+def _follow_intensities(
+    measured: Float64, sees: Bool, present: Bool, renewed: float, smoothed: Float64, out: Float64
+) -> None:
+    for au in range(len(out)):
+        level = min(max(measured[au], 0.0), MAX_INTENSITY)
+        if not math.isnan(smoothed[au]):
+            level = smoothed[au] + renewed * (level - smoothed[au])
+        smoothed[au] = level if sees[au] else math.nan
+        out[au] = max(level, PRESENT_INTENSITY) if present[au] else min(level, _MAX_ABSENT_INTENSITY)

@@ -1,0 +1,146 @@
+"""Learns one input's neutral reading of a face, from the frames in which it looks at rest.
+
+Three rules keep an expression out of it:
+
+- it starts only from frames that look neutral for a stranger's face;
+- it then takes in only frames with no expression against itself, nor one shortly before or after, so a held
+  expression never fades;
+- it gives way when the face settles into a calmer look, of which the old one is more an expression than the
+  other way round. So someone who arrives with a faint smile is read rightly once they relax.
+"""
+
+from collections import deque
+from collections.abc import Callable
+
+import numpy as np
+
+from mien_models.maths.arrays import Float32
+from mien_models.maths.running_mean import RunningMean
+from mien_models.measure.features import Neutral
+from mien_models.measure.network import AU_INTENSITIES, EXPRESSION_LOGITS
+from mien_models.observe.readings import Reading
+from mien_models.vocabulary import AUS, EXPRESSIONS, PRESENT_INTENSITY, BaselineState
+
+# Just short of round times, which whole numbers of frames would hit or miss by a rounding error.
+_USABLE_S = 0.297
+_SETTLED_S = 1.497
+_REFRESH_S = 0.297
+_CHALLENGE_S = 0.697
+_CALMER_BY = 0.5  # in summed AU intensity
+_QUIET_INTENSITY = 0.9
+_QUIET_SMILE = 0.5
+_QUIET_LOG_ODDS = 2.0
+# An expression spoils the frames of its onset before it is seen, and a faint one is not seen in every frame.
+_BEFORE_S = 0.297
+_AFTER_S = 0.997
+_MEMORY_S = 30.0
+_LONGEST_FRAME_S = 0.2
+# Parted lips are more often speech than rest, so they are slow to found a baseline.
+_PARTED_WEIGHT = 0.2
+_BLINK, _LIPS, _JAW, _STRETCH, _SMILE = (AUS.index(au) for au in ("AU45", "AU25", "AU26", "AU27", "AU12"))
+_UNREST_WEIGHTS = np.array([{"AU12": 2.0, "AU25": 0.5}.get(au, 1.0) for au in AUS], np.float32)
+
+# The personal network's outputs for a reading against a neutral.
+Compare = Callable[[Float32, Neutral], Float32]
+
+
+def looks_at_rest(outputs: Float32) -> bool:
+    """From the population network. Lenient about a frown, which is how some faces rest."""
+    odds = np.exp(outputs[EXPRESSION_LOGITS] - outputs[EXPRESSION_LOGITS].max())
+    shares = dict(zip(EXPRESSIONS, (odds / odds.sum()).tolist(), strict=True))
+    intensities = outputs[AU_INTENSITIES].tolist()
+    moving = max(intensities[_BLINK] - 0.5, intensities[_JAW], intensities[_STRETCH], intensities[_SMILE])
+    return bool(
+        shares["neutral"] > 0.3
+        and shares["happiness"] + shares["surprise"] < 0.25
+        and moving < PRESENT_INTENSITY
+    )
+
+
+class _Look:
+    """The mean of some readings, and of how much action the population network saw in them."""
+
+    def __init__(self, size: int) -> None:
+        self.mean = RunningMean(size, _MEMORY_S)
+        self.unrest = 0.0
+
+    def add(self, values: Float32, unrest: float, weight_s: float) -> None:
+        self.mean.add(values, weight_s)
+        self.unrest += (unrest - self.unrest) * weight_s / self.mean.weight
+
+
+class BaselineLearner:
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._look = _Look(size)
+        self._challenger: _Look | None = None
+        self._waiting: deque[tuple[Float32, float, float]] = deque()  # values, unrest and weight
+        self._lapse_s = self._stale_s = self._shunned_s = 0.0
+        self.neutral: Neutral | None = None
+
+    @property
+    def state(self) -> BaselineState:
+        if self.neutral is None:
+            return "population"
+        return "personal" if self._look.mean.weight >= _SETTLED_S else "learning"
+
+    def step(
+        self,
+        reading: Reading,
+        elapsed_s: float,
+        at_rest: bool,
+        population: Float32,
+        personal: Float32 | None,
+        compare: Compare,
+    ) -> None:
+        """`population` and `personal` are the two networks' outputs for this reading."""
+        weight_s = min(elapsed_s, _LONGEST_FRAME_S) * reading.quality
+        if weight_s <= 0:
+            return
+        unrest = float(np.maximum(population[AU_INTENSITIES], 0) @ _UNREST_WEIGHTS)
+        smiling = personal is not None and personal[AU_INTENSITIES][_SMILE] > _QUIET_SMILE
+        if personal is None:
+            if at_rest:
+                parted = population[AU_INTENSITIES][_LIPS] > PRESENT_INTENSITY
+                self._take_in(reading.values, unrest, weight_s * (_PARTED_WEIGHT if parted else 1))
+        elif _neutrality(personal) < _QUIET_LOG_ODDS:
+            self._waiting.clear()
+            self._shunned_s = _AFTER_S
+        elif self._shunned_s > 0:
+            self._shunned_s -= elapsed_s
+        elif at_rest and not smiling and personal[AU_INTENSITIES].max() < _QUIET_INTENSITY:
+            self._waiting.append((reading.values, unrest, weight_s))
+            while sum(weight_s for _, _, weight_s in self._waiting) > _BEFORE_S:
+                self._take_in(*self._waiting.popleft())
+        if self.neutral and at_rest and not smiling and unrest < self._look.unrest - _CALMER_BY:
+            self._challenge(reading, unrest, weight_s, compare)
+        elif self._challenger:
+            self._lapse_s += weight_s
+            if self._lapse_s > self._challenger.mean.weight:
+                self._challenger, self._lapse_s = None, 0.0
+        if self._stale_s >= (_REFRESH_S if self.neutral else _USABLE_S):
+            self.neutral, self._stale_s = self._completed(self._look), 0.0
+
+    def _take_in(self, values: Float32, unrest: float, weight_s: float) -> None:
+        self._look.add(values, unrest, weight_s)
+        self._stale_s += weight_s
+
+    def _challenge(self, reading: Reading, unrest: float, weight_s: float, compare: Compare) -> None:
+        assert self.neutral
+        challenger = self._challenger = self._challenger or _Look(self._size)
+        challenger.add(reading.values, unrest, weight_s)
+        if challenger.mean.weight >= _CHALLENGE_S:
+            old, new = self.neutral, self._completed(challenger)
+            if _neutrality(compare(new.values, old)) > _neutrality(compare(old.values, new)):
+                self._look, self.neutral = challenger, new
+            self._challenger, self._lapse_s = None, 0.0
+
+    def _completed(self, look: _Look) -> Neutral:
+        """What these frames didn't measure stays as it was."""
+        values = look.mean.values()
+        return Neutral(np.where(np.isnan(values), self.neutral.values, values) if self.neutral else values)
+
+
+def _neutrality(outputs: Float32) -> float:
+    neutral, *others = outputs[EXPRESSION_LOGITS].tolist()
+    return float(neutral - max(others))

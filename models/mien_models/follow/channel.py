@@ -1,0 +1,107 @@
+"""One input's share of one face: its baseline, and the evidence that its readings give the filters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien_models.follow.baseline_learner import BaselineLearner
+from mien_models.maths.arrays import Float32, Float64, Floats
+from mien_models.measure.actions.evidence import Appearance, Evidence, RestingAppearance
+from mien_models.measure.expression import Context, ExpressionReader
+from mien_models.measure.features import Neutral
+from mien_models.measure.network import AU_INTENSITIES, AU_LOGITS
+from mien_models.model import LiveModel
+from mien_models.observe.readings import GABOR, GEOMETRY, SHAPE_2D, SHAPE_3D, VALUE_COUNTS, YAW, Reading
+from mien_models.vocabulary import BaselineState, Input
+
+_LONGEST_CONTEXT_GAP_S = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class _Measured:
+    """All that depends on the reading and the baseline alone. A face that hasn't moved gives it again."""
+
+    reading: Reading
+    neutral: Neutral | None
+    reader: ExpressionReader
+    point: Floats
+    outputs: Float32
+    actions: Evidence
+
+
+class Channel:
+    def __init__(self, name: Input, model: LiveModel) -> None:
+        self._name = name
+        self.forget()
+        self.set_model(model)
+
+    def set_model(self, model: LiveModel) -> None:
+        self._features, self._part = model.inputs[self._name]
+        self._boosted = GABOR.start + model.actions.gabor_indices.astype(np.intp)
+        self._context = Context()
+        self._last: _Measured | None = None
+        self._last_s = 0.0
+
+    def forget(self) -> None:
+        self.pinned: Neutral | None = None
+        self._learner = BaselineLearner(VALUE_COUNTS[self._name])
+
+    @property
+    def neutral(self) -> Neutral | None:
+        return self.pinned or self._learner.neutral
+
+    @property
+    def state(self) -> BaselineState:
+        return "personal" if self.pinned else self._learner.state
+
+    def measure(self, reading: Reading, time_s: float) -> tuple[Float64, float, Evidence]:
+        """The log-likelihoods of the HMM's states, what they count for, and the evidence about AUs."""
+        last, neutral = self._last, self.neutral
+        repeated = last and last.reading is reading and last.neutral is neutral
+        now = last if last and repeated else self._measure(reading, neutral)
+        # The two measurers' spaces are unrelated, so context doesn't carry from one to the other.
+        carries = last and last.reader is now.reader and 0 <= time_s - self._last_s <= _LONGEST_CONTEXT_GAP_S
+        expanded = self._context.step(now.point, time_s - self._last_s if carries else None)
+        self._last, self._last_s = now, time_s
+        return now.reader.log_likelihoods(expanded), now.reader.weight * reading.quality, now.actions
+
+    def as_a_stranger(self) -> Float32:
+        """The population network's outputs for the reading last measured."""
+        assert self._last
+        if self._last.neutral is None:
+            return self._last.outputs
+        return self._part.population.network.run(self._features.population(self._last.reading.values))[1]
+
+    def learn(self, elapsed_s: float, at_rest: bool, as_a_stranger: Float32) -> None:
+        assert self._last
+        personal = self._last.outputs if self._last.neutral else None
+        self._learner.step(self._last.reading, elapsed_s, at_rest, as_a_stranger, personal, self._compare)
+
+    def _measure(self, reading: Reading, neutral: Neutral | None) -> _Measured:
+        if neutral:
+            measurer, features = self._part.personal, self._features.personal(reading.values, neutral)
+        else:
+            measurer, features = self._part.population, self._features.population(reading.values)
+        embedding, outputs = measurer.network.run(features)
+        point = measurer.expression.projection.transform(np.concatenate((embedding, features)))
+        actions = self._action_evidence(reading, outputs, neutral)
+        return _Measured(reading, neutral, measurer.expression, point, outputs, actions)
+
+    def _compare(self, values: Float32, neutral: Neutral) -> Float32:
+        return self._part.personal.network.run(self._features.personal(values, neutral))[1]
+
+    def _action_evidence(self, reading: Reading, outputs: Float32, neutral: Neutral | None) -> Evidence:
+        appearance = resting = None
+        if self._name == "color":
+            now = reading.values
+            appearance = Appearance(
+                now[GEOMETRY], now[self._boosted], now[SHAPE_2D].reshape(-1, 2), float(now[YAW])
+            )
+            if neutral:
+                rest = neutral.values
+                resting = RestingAppearance(
+                    rest[GEOMETRY], rest[self._boosted], rest[SHAPE_3D].reshape(-1, 3)
+                )
+        return Evidence(
+            reading.quality, bool(neutral), outputs[AU_LOGITS], outputs[AU_INTENSITIES], appearance, resting
+        )

@@ -1,0 +1,103 @@
+"""One face over time: one expression HMM and one action model, fed by whichever inputs see it."""
+
+import numpy as np
+
+from mien_models.follow.action_filter import ActionFilter
+from mien_models.follow.baseline_learner import looks_at_rest
+from mien_models.follow.channel import Channel
+from mien_models.maths.hmm.forward_filter import ForwardFilter
+from mien_models.maths.hmm.loop import class_of_states
+from mien_models.measure.baseline import Baseline
+from mien_models.measure.features import Neutral
+from mien_models.model import Model
+from mien_models.observe.observer import Observation
+from mien_models.results import Face
+from mien_models.vocabulary import PHASES, BaselineState, Input, Phase
+
+_STATES: tuple[BaselineState, ...] = ("population", "learning", "personal")
+# A settled baseline changes slowly, and needn't see every frame. No common frame rate falls on this period.
+_SETTLED_LEARNING_PERIOD_S = 0.155
+_RESTATED_PRIOR = 1.0
+
+
+class FaceFilter:
+    def __init__(self, model: Model) -> None:
+        self.channels = {name: Channel(name, model.for_streams()) for name in model.for_streams().inputs}
+        self._unlearned_s = 0.0
+        self.set_model(model)
+
+    def set_model(self, model: Model) -> None:
+        self._classes, live = model.classes, model.for_streams()
+        self._fused_weights = dict(zip(live.inputs, live.fused_weights, strict=True))
+        self._expression = ForwardFilter(live.loop)
+        owners = class_of_states(live.loop.classes)
+        self._log_prior = np.log(np.bincount(owners, live.loop.start) + 1e-6)[owners]
+        self._actions = ActionFilter(live.actions)
+        self._time_s: float | None = None
+        for channel in self.channels.values():
+            channel.set_model(live)
+
+    def pin(self, baseline: Baseline | None) -> None:
+        """An input that the baseline lacks goes on learning its own."""
+        for name, channel in self.channels.items():
+            channel.forget()
+            if baseline and name in baseline.values:
+                channel.pinned = Neutral(baseline.values[name])
+
+    def baseline(self) -> Baseline:
+        return Baseline({name: one.neutral.values for name, one in self.channels.items() if one.neutral})
+
+    def step(self, seen: Observation, time_s: float) -> Face:
+        elapsed_s = None if self._time_s is None or time_s < self._time_s else time_s - self._time_s
+        self._time_s = time_s
+        state = max((self.channels[name].state for name in seen.readings), key=_STATES.index)
+        quality = max(reading.quality for reading in seen.readings.values())
+        likelihoods, evidence = [], {}
+        for name, reading in seen.readings.items():
+            log_likelihoods, weight, evidence[name] = self.channels[name].measure(reading, time_s)
+            likelihoods.append((log_likelihoods, weight * self._share(name, seen)))
+        if elapsed_s is not None:
+            # A misreading lasts as long as its cause, so the prior has to be restated to stand against it.
+            likelihoods.append((self._log_prior, _RESTATED_PRIOR * quality))
+        self._expression.step(elapsed_s, likelihoods)
+        actions = self._actions.step(elapsed_s, evidence)
+        self._learn(seen, elapsed_s or 0.0)
+        return Face(
+            id=seen.id,
+            box=seen.box,
+            evidence=tuple(seen.readings),
+            baseline=state,
+            quality=quality,
+            warnings=seen.warnings,
+            pose=seen.pose,
+            expression=dict(zip(self._classes, self._expression.classes.tolist(), strict=True)),
+            phase=self._phase(),
+            aus=actions.aus,
+            active_aus=actions.active_aus,
+            intensity=actions.intensity,
+        )
+
+    def _share(self, name: Input, seen: Observation) -> float:
+        """An input counts in full again as the other one fades."""
+        other = sum(reading.quality for key, reading in seen.readings.items() if key != name)
+        return 1 + other * (self._fused_weights[name] - 1)
+
+    def _learn(self, seen: Observation, elapsed_s: float) -> None:
+        self._unlearned_s += elapsed_s
+        learning = {name: self.channels[name] for name in seen.readings if not self.channels[name].pinned}
+        settled = all(channel.state == "personal" for channel in learning.values())
+        if self._unlearned_s <= (_SETTLED_LEARNING_PERIOD_S if settled else 0.0):
+            return
+        opinions = {name: channel.as_a_stranger() for name, channel in learning.items()}
+        if opinions:
+            weights = [seen.readings[name].quality * self._fused_weights[name] + 1e-6 for name in opinions]
+            at_rest = looks_at_rest(np.divide(weights, sum(weights)) @ np.array(list(opinions.values())))
+            for name, channel in learning.items():
+                channel.learn(self._unlearned_s, at_rest, opinions[name])
+        self._unlearned_s = 0.0
+
+    def _phase(self) -> Phase:
+        """Neutral exactly when the top class is."""
+        if self._expression.classes.argmax() == 0:
+            return PHASES[0]
+        return PHASES[1 + int(self._expression.phases[1:].argmax())]

@@ -1,0 +1,99 @@
+"""Conditional Gaussian nodes, (6): continuous values given continuous parents and one discrete parent."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien_models.maths.arrays import Float32, Float64, Floats, Int32, require, require_indices, require_shape
+from mien_sensors.jit import kernel
+
+_MAX_LENGTH = 256
+# Both are shares of the mean variance. Inputs and residuals can be collinear, as aligned points are.
+_RIDGE = 0.02
+_VARIANCE_FLOOR = 0.05
+
+
+@dataclass(frozen=True)
+class ConditionalGaussian:
+    """values[targets] ~ N(regression · values[given] + means[state], Σ); Σ⁻¹ = whiteningᵀ · whitening."""
+
+    targets: Int32  # (d,)
+    given: Int32  # (g,), possibly empty
+    regression: Float32  # (d, g)
+    means: Float32  # (states, d)
+    whitening: Float32  # (d, d), lower triangular
+
+    def __post_init__(self) -> None:
+        require_shape("a Gaussian's targets", self.targets, None)
+        require_shape("a Gaussian's inputs", self.given, self.given.size)
+        size = len(self.targets)
+        require_shape("a Gaussian's regression", self.regression, size, len(self.given))
+        require_shape("a Gaussian's means", self.means, None, size)
+        require_shape("a Gaussian's whitening", self.whitening, size, size)
+        longest = max(size, len(self.given), len(self.means))
+        require(longest <= _MAX_LENGTH, f"a Gaussian has at most {_MAX_LENGTH} targets, inputs and states")
+        require((np.diag(self.whitening) > 0).all(), "a Gaussian's whitening must have a positive diagonal")
+
+    def require_reads_within(self, count: int) -> None:
+        require_indices("a Gaussian's targets", self.targets, count)
+        require_indices("a Gaussian's inputs", self.given, count)
+
+    def log_likelihoods(self, values: Float32) -> Float64:
+        """(states,) for one vector of values."""
+        out = np.empty(len(self.means))
+        _log_likelihoods(values, self.targets, self.given, self.regression, self.means, self.whitening, out)
+        return out
+
+
+def fit_gaussian(
+    values: Floats, targets: Int32, given: Int32, states: Int32, count: int
+) -> ConditionalGaussian:
+    """Least squares on (rows, values). A state without rows gets the overall mean."""
+    outputs, inputs = values[:, targets].astype(np.float64), values[:, given].astype(np.float64)
+    membership = np.eye(count)[states] + 1e-9
+
+    def state_means(rows: Float64) -> Float64:
+        return np.asarray(membership.T @ rows / membership.sum(axis=0)[:, None])
+
+    # Centring within each state gives the same regression as fitting it together with the means.
+    centred = inputs - state_means(inputs)[states]
+    scatter = centred.T @ centred
+    scatter += np.eye(len(given)) * (_RIDGE * np.trace(scatter) / max(len(given), 1) + 1e-12)
+    regression = np.linalg.solve(scatter, centred.T @ outputs).T
+    residuals = outputs - inputs @ regression.T
+    means = state_means(residuals)
+    residuals -= means[states]
+    covariance = residuals.T @ residuals / len(residuals)
+    covariance += np.eye(len(targets)) * (_VARIANCE_FLOOR * np.trace(covariance) / len(targets) + 1e-12)
+    whitening = np.tril(np.linalg.inv(np.linalg.cholesky(covariance)))
+    parts = (np.ascontiguousarray(part, np.float32) for part in (regression, means, whitening))
+    return ConditionalGaussian(targets, given, *parts)
+
+
+@kernel
+def _log_likelihoods(
+    values: Float32,
+    targets: Int32,
+    given: Int32,
+    regression: Float32,
+    means: Float32,
+    whitening: Float32,
+    out: Float64,
+) -> None:
+    size = len(targets)
+    residual = np.empty(size)
+    log_scale = -0.5 * size * np.log(2 * np.pi)
+    for row in range(size):
+        expected = 0.0
+        for column in range(len(given)):
+            expected += regression[row, column] * values[given[column]]
+        residual[row] = values[targets[row]] - expected
+        log_scale += np.log(whitening[row, row])
+    for state in range(len(means)):
+        distance = 0.0
+        for row in range(size):
+            white = 0.0
+            for column in range(row + 1):
+                white += whitening[row, column] * (residual[column] - means[state, column])
+            distance += white * white
+        out[state] = log_scale - 0.5 * distance

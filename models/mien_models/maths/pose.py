@@ -1,0 +1,38 @@
+"""Head pose. A head's own axes are the camera's when it faces the camera: x right, y down, z away."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien_models.maths.arrays import Float64, Floats
+
+
+@dataclass(frozen=True, slots=True)
+class Pose:
+    """Degrees. Positive yaw turns to the image's right, pitch up and roll clockwise; R = Ry·Rx·Rz."""
+
+    yaw: float
+    pitch: float
+    roll: float
+    position_mm: tuple[float, float, float] | None = None  # the nose tip
+
+    @classmethod
+    def of(cls, rotation: Floats, position_mm: Floats | None = None) -> "Pose":
+        """From the (3, 3) rotation that takes the head's axes to the camera's."""
+        (_, _, xz), (yx, yy, yz), (_, _, zz) = rotation.tolist()
+        return cls(
+            yaw=-math.degrees(math.atan2(xz, zz)),
+            pitch=math.degrees(math.asin(max(-1.0, min(1.0, yz)))),
+            roll=math.degrees(math.atan2(yx, yy)),
+            position_mm=None if position_mm is None else tuple(position_mm.tolist()),
+        )
+
+    def rotation(self) -> Float64:
+        # The nose points along -z, so a turn to the right and a raised chin are negative turns about y and x.
+        angles = np.radians([-self.yaw, -self.pitch, self.roll])
+        (cy, cx, cz), (sy, sx, sz) = np.cos(angles), np.sin(angles)
+        about_y = np.array([[cy, 0, sy], [0, 1, 0], [-sy, 0, cy]])
+        about_x = np.array([[1, 0, 0], [0, cx, -sx], [0, sx, cx]])
+        about_z = np.array([[cz, -sz, 0], [sz, cz, 0], [0, 0, 1]])
+        return np.asarray(about_y @ about_x @ about_z, dtype=np.float64)

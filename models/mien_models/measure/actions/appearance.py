@@ -1,0 +1,120 @@
+"""The colour half of the facial action model: pose, shapes, intermediate nodes and AdaBoost per view."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mien_models.maths.arrays import Float32, Float64, Int32, require, require_indices, require_shape
+from mien_models.maths.dbn.gaussian import ConditionalGaussian
+from mien_models.measure.actions.evidence import Appearance, RestingAppearance
+from mien_models.measure.actions.pose import VIEWS, PoseNode
+from mien_models.measure.adaboost import Stumps
+from mien_models.observe.color.gabor import GABOR_SIZE
+from mien_models.observe.color.geometry import GEOMETRY_SIZE
+from mien_models.observe.color.shape import SHAPE_POINTS
+
+POINTS = len(SHAPE_POINTS)
+_MAX_COMPONENTS = 4
+_MAX_COMPONENT_AUS = 10
+# Beards, glasses and odd faces put a real shape far from every state, where Gaussians differ wildly.
+_MAX_SHAPE_LOG_RATIO = 6.0
+
+
+@dataclass(frozen=True)
+class Component:
+    """An intermediate node, C_B, C_E or C_M: it reduces its AUs' combinations to a few common ones."""
+
+    aus: tuple[int, ...]
+    states: Int32  # (2 ** AUs,) the node's state for each combination; bit k is the k-th AU
+    weight: float  # 0 to 1: the shape also feeds the AU measurements, so it can't count in full
+
+    def __post_init__(self) -> None:
+        distinct = 0 < len(set(self.aus)) == len(self.aus) <= _MAX_COMPONENT_AUS
+        require(distinct, f"a component has 1 to {_MAX_COMPONENT_AUS} different AUs")
+        require_shape("a component's states", self.states, 2 ** len(self.aus))
+        require(0 <= self.weight <= 1, "a component's weight must lie between 0 and 1")
+
+
+@dataclass(frozen=True)
+class View:
+    """The Gaussians read the 2D shape, then with a personal baseline the 3D one, both flattened."""
+
+    stumps: Stumps  # one classifier per AU, over the geometry and then the whole Gabor bank
+    global_shape: ConditionalGaussian
+    local_shapes: tuple[ConditionalGaussian, ...]  # one per component, with a mean per state
+
+
+@dataclass(frozen=True)
+class AppearanceModel:
+    pose: PoseNode
+    components: tuple[Component, ...]
+    population: tuple[View, ...]  # in the order of VIEWS
+    personal: tuple[View, ...]  # its stumps read differences from the resting face
+
+    def __post_init__(self) -> None:
+        require(0 < len(self.components) <= _MAX_COMPONENTS, f"a face has 1 to {_MAX_COMPONENTS} components")
+        for views, coordinates in ((self.population, 2 * POINTS), (self.personal, 5 * POINTS)):
+            require(len(views) == len(VIEWS), f"there must be {len(VIEWS)} views")
+            for view in views:
+                require_indices("a stump's feature", view.stumps.features, GEOMETRY_SIZE + GABOR_SIZE)
+                require(len(view.global_shape.means) == 1, "a global shape has one mean")
+                require(len(view.local_shapes) == len(self.components), "each component needs a shape")
+                for shape in (view.global_shape, *view.local_shapes):
+                    shape.require_reads_within(coordinates)
+                for component, shape in zip(self.components, view.local_shapes, strict=True):
+                    require_indices("a component's states", component.states, len(shape.means))
+
+    def require_aus(self, count: int) -> None:
+        for view in self.population + self.personal:
+            require(len(view.stumps.biases) == count, "each view needs one classifier per AU")
+        for component in self.components:
+            require(all(0 <= au < count for au in component.aus), "a component names an AU that isn't there")
+
+    def views(self, personal: bool) -> tuple[View, ...]:
+        return self.personal if personal else self.population
+
+    @cached_property
+    def gabor_indices(self) -> Int32:
+        used = np.unique(np.concatenate([v.stumps.features.ravel() for v in self.population + self.personal]))
+        return np.asarray(used[used >= GEOMETRY_SIZE] - GEOMETRY_SIZE, np.int32)
+
+    @cached_property
+    def packed_stumps(self) -> dict[bool, list[Stumps]]:
+        """By `personal` and view, renumbered to read the geometry and then only `gabor_indices`."""
+        computed = np.concatenate([np.arange(GEOMETRY_SIZE), GEOMETRY_SIZE + self.gabor_indices])
+        return {
+            personal: [
+                replace(
+                    view.stumps, features=np.searchsorted(computed, view.stumps.features).astype(np.int32)
+                )
+                for view in self.views(personal)
+            ]
+            for personal in (False, True)
+        }
+
+    def scores(self, view: int, appearance: Appearance, resting: RestingAppearance | None) -> Float64:
+        """(AUs,) AdaBoost scores."""
+        values = np.concatenate([appearance.geometry, appearance.gabor], dtype=np.float32)
+        if len(values) != GEOMETRY_SIZE + len(self.gabor_indices):
+            raise ValueError("the appearance doesn't have the features that this model was trained on")
+        if resting is not None:
+            values -= np.concatenate([resting.geometry, resting.gabor])
+        return np.asarray(self.packed_stumps[resting is not None][view].scores(values[None])[0])
+
+    def log_factors(self, view: View, coordinates: Float32) -> Float64:
+        """log p(local shape | global shape, AUs), bounded and weighted, for each component end to end."""
+        tables = []
+        for component, shape in zip(self.components, view.local_shapes, strict=True):
+            by_state = shape.log_likelihoods(coordinates)
+            by_state = np.tanh((by_state - by_state.max()) * (1 / _MAX_SHAPE_LOG_RATIO))
+            tables.append((component.weight * _MAX_SHAPE_LOG_RATIO * by_state).take(component.states))
+        return np.concatenate(tables)
+
+
+def shape_coordinates(appearance: Appearance, resting: RestingAppearance | None) -> Float32:
+    shapes = [appearance.shape_2d] if resting is None else [appearance.shape_2d, resting.shape_3d]
+    coordinates = np.concatenate(shapes, axis=None, dtype=np.float32)
+    if len(coordinates) != (2 if resting is None else 5) * POINTS:
+        raise ValueError(f"a shape must have {POINTS} points")
+    return coordinates

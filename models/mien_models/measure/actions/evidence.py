@@ -1,0 +1,32 @@
+"""What an input says about one face in one frame."""
+
+from dataclasses import dataclass
+
+from mien_models.maths.arrays import Float32
+
+
+@dataclass(frozen=True, slots=True)
+class Appearance:
+    geometry: Float32  # the landmark measurements
+    gabor: Float32  # the responses at `ActionModel.gabor_indices`
+    shape_2d: Float32  # (28, 2)
+    yaw: float  # degrees
+
+
+@dataclass(frozen=True, slots=True)
+class RestingAppearance:
+    """The same person's neutral face."""
+
+    geometry: Float32
+    gabor: Float32
+    shape_3d: Float32  # (28, 3)
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    quality: float  # 0 to 1
+    personal: bool  # measured from the person's own baseline, not the population's
+    logits: Float32  # (AUs,) from the input's network, uncalibrated
+    intensities: Float32  # (AUs,) from the same network, 0 to 5
+    appearance: Appearance | None = None  # colour only
+    resting: RestingAppearance | None = None  # colour only, with a personal baseline

@@ -1,0 +1,63 @@
+"""A person's neutral face, and its file. It holds measurements of shape and texture, but no picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien_models.maths.arrays import Bool, Float32, require, require_shape
+from mien_models.observe.readings import VALUE_COUNTS
+from mien_models.storage import Format
+from mien_models.vocabulary import Input
+from mien_sensors.errors import InputError
+
+MAX_BASELINE_BYTES = 2**20
+_MAX_VALUE = 1e4
+
+
+class NoFaceError(InputError):
+    """The face that was asked for is not in view."""
+
+
+class SeveralFacesError(InputError):
+    """More than one face is in view, and none was named."""
+
+
+class NoBaselineError(InputError):
+    """The face has no personal baseline yet."""
+
+
+@dataclass(frozen=True)
+class Baseline:
+    values: dict[Input, Float32]  # the mean of each input's `Reading.values`; NaN where never seen
+
+
+@dataclass(frozen=True)
+class _Stored:
+    values: dict[Input, Float32]
+    seen: dict[Input, Bool]
+
+    def __post_init__(self) -> None:
+        require(self.values and set(self.values) == set(self.seen), "it holds no neutral face")
+        for name, values in self.values.items():
+            require_shape(name, values, VALUE_COUNTS[name])
+            require_shape(f"seen {name}", self.seen[name], VALUE_COUNTS[name])
+            require(np.abs(values).max() < _MAX_VALUE, f"its {name} values are out of range")
+            require(self.seen[name].all() or name == "depth", f"its {name} values are incomplete")
+
+
+_FORMAT = Format("baseline", 1, _Stored)
+
+
+def baseline_to_bytes(baseline: Baseline) -> bytes:
+    values = {name: np.nan_to_num(values) for name, values in baseline.values.items()}
+    seen = {name: ~np.isnan(values) for name, values in baseline.values.items()}
+    return _FORMAT.to_bytes(_Stored(values, seen))
+
+
+def baseline_from_bytes(data: bytes, name: str) -> Baseline:
+    if len(data) > MAX_BASELINE_BYTES:
+        raise InputError(f"{name} is too large to be a Mien baseline")
+    stored = _FORMAT.from_bytes(data, name)
+    return Baseline(
+        {key: np.where(stored.seen[key], values, np.nan) for key, values in stored.values.items()}
+    )

@@ -1,0 +1,65 @@
+"""From a face's measurements to the likelihood of each state of the expression HMM."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien_models.maths.arrays import Float64, Floats, require
+from mien_models.maths.hmm.mixtures import Mixtures
+from mien_models.maths.projection import Projection
+from mien_sensors.jit import kernel
+
+# Two running means: the quick one averages noise away, and its lead on the slow one tells onset from offset.
+_QUICK_S = 0.04
+_SLOW_S = 0.2
+_MAX_DIMENSIONS = 128
+_MAX_MEANS = 200_000
+
+
+@dataclass(frozen=True)
+class ExpressionReader:
+    projection: Projection  # PCA and LDA of a frame's description: its network's embedding, then its features
+    context: Projection  # LDA of that with its recent change
+    emissions: Mixtures
+    weight: float  # tempers the likelihoods; fitted so that the posteriors are calibrated
+
+    def __post_init__(self) -> None:
+        require(self.projection.dimensions <= _MAX_DIMENSIONS, "so many dimensions cost too much to run")
+        require(self.emissions.means.size <= _MAX_MEANS, "so many mixtures cost too much to run")
+        require(self.context.features == 2 * self.projection.dimensions, "the context's shape doesn't fit")
+        require(self.emissions.dimensions == self.context.dimensions, "the emissions' shape doesn't fit")
+        require(0 < self.weight <= 10, "the weight of the evidence lies between 0 and 10")
+
+    def log_likelihoods(self, expanded: Floats) -> Float64:
+        """Of projected frames with their context."""
+        return self.emissions.log_likelihoods(self.context.transform(expanded))
+
+
+class Context:
+    """Context expansion that looks only backward, over fixed times rather than fixed numbers of frames."""
+
+    def __init__(self) -> None:
+        self._memory: Float64 | None = None  # the last point, the quick mean and the slow one
+
+    def step(self, point: Floats, elapsed_s: float | None) -> Float64:
+        """The quick mean, then its lead on the slow one. None starts afresh."""
+        if self._memory is None or elapsed_s is None:
+            self._memory, elapsed_s = np.tile(point.astype(np.float64), (3, 1)), 0.0
+        return _follow(self._memory, point.astype(np.float64), float(elapsed_s))
+
+
+@kernel
+def _follow(memory: Float64, point: Float64, elapsed_s: float) -> Float64:
+    """Exact for a signal that moves evenly between frames, so the lag is the same at any frame rate."""
+    for row, time_constant_s in ((1, _QUICK_S), (2, _SLOW_S)):
+        spans = elapsed_s / time_constant_s
+        kept = math.exp(-spans)
+        ramp = -math.expm1(-spans) / spans if spans > 0 else 1.0
+        for at in range(len(point)):
+            memory[row, at] = kept * memory[row, at] + (ramp - kept) * memory[0, at] + (1 - ramp) * point[at]
+    expanded = np.empty(2 * len(point))
+    for at in range(len(point)):
+        memory[0, at] = point[at]
+        expanded[at], expanded[len(point) + at] = memory[1, at], memory[1, at] - memory[2, at]
+    return expanded

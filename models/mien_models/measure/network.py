@@ -1,0 +1,50 @@
+"""A small multilayer perceptron that measures a face from its features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien_models.maths.arrays import Float32, require, require_shape
+from mien_models.maths.projection import Projection
+from mien_models.vocabulary import AUS, EXPRESSIONS
+
+# The outputs, in order. The expressions are always the basic ones, whatever classes a model has.
+EXPRESSION_LOGITS = slice(0, len(EXPRESSIONS))
+AU_LOGITS = slice(EXPRESSION_LOGITS.stop, EXPRESSION_LOGITS.stop + len(AUS))
+AU_INTENSITIES = slice(AU_LOGITS.stop, AU_LOGITS.stop + len(AUS))
+OUTPUTS = AU_INTENSITIES.stop
+
+_MAX_LAYERS = 6
+_MAX_WEIGHTS = 2_000_000
+# Keeps the sums of a network with wild weights finite.
+_MAX_ACTIVATION = 1e4
+
+
+@dataclass(frozen=True)
+class Network:
+    layers: tuple[Projection, ...]  # rectified, except for the last
+
+    def __post_init__(self) -> None:
+        require(2 <= len(self.layers) <= _MAX_LAYERS, f"a network has 2 to {_MAX_LAYERS} layers")
+        weights = sum(layer.matrix.size for layer in self.layers)
+        require(weights <= _MAX_WEIGHTS, f"a network of over {_MAX_WEIGHTS} weights costs too much to run")
+        wanted = [layer.features for layer in self.layers[1:]] + [OUTPUTS]
+        for at, (layer, width) in enumerate(zip(self.layers, wanted, strict=True)):
+            require_shape(f"layer {at}", layer.matrix, None, width)
+
+    @property
+    def features(self) -> int:
+        return self.layers[0].features
+
+    @property
+    def embedding_size(self) -> int:
+        return self.layers[-1].features
+
+    def run(self, features: Float32) -> tuple[Float32, Float32]:
+        """The last hidden layer and the outputs, for one vector or for one in each row."""
+        hidden = features
+        for layer in self.layers[:-1]:
+            hidden = hidden @ layer.matrix
+            hidden += layer.offset
+            np.minimum(np.maximum(hidden, 0, out=hidden), _MAX_ACTIVATION, out=hidden)
+        return hidden, hidden @ self.layers[-1].matrix + self.layers[-1].offset

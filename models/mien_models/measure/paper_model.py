@@ -1,0 +1,35 @@
+"""The `paper` profile's classifier. Its context needs the next frame, so it takes whole sequences."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien_models.maths.arrays import Float64, Floats, require
+from mien_models.maths.hmm.baum_welch import Hmm, classify
+from mien_models.maths.projection import Projection, expand_context
+from mien_models.observe.depth.level_curves import FEATURES
+
+CONTEXT = (-1, 0, 1)
+_MAX_STATES = 32
+
+
+@dataclass(frozen=True)
+class PaperModel:
+    projection: Projection
+    hmms: tuple[Hmm, ...]  # one for each class
+
+    def __post_init__(self) -> None:
+        expanded = len(CONTEXT) * FEATURES
+        require(self.projection.features == expanded, f"the projection must take {expanded} features")
+        require(len(self.hmms) >= 2, "there must be at least two classes")
+        for hmm in self.hmms:
+            require(hmm.emissions.dimensions == self.projection.dimensions, "HMMs must fit the projection")
+            require(hmm.emissions.states <= _MAX_STATES, f"an HMM has at most {_MAX_STATES} states")
+
+    def predict_proba(self, motion: Floats) -> Float64:
+        """The posterior over classes, from a sequence's (frames, 600) Chamfer distances."""
+        return classify(self.hmms, observe(self.projection, motion))
+
+
+def observe(projection: Projection, motion: Floats) -> Floats:
+    return projection.transform(expand_context(np.asarray(motion, np.float32), CONTEXT))

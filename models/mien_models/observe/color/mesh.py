@@ -1,0 +1,96 @@
+"""The 468-point face mesh, fitted by running its network until its region stops moving."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mien_models.maths.arrays import Float32, Float64, UInt8
+from mien_models.observe.color.networks import network
+from mien_models.observe.color.region import Region
+from mien_models.observe.color.topology import MESH_POINTS, OUTER_EYE_CORNERS
+from mien_sensors.jit import kernel
+
+CROP_SIZE = 192
+_REGION_PER_FACE = 1.5
+_MIDDLE = slice(56, 136)  # of the crop: brows to mouth, and cheek to cheek
+_LIT_LEVEL = 100.0
+_HIGHEST_GAIN = 16.0
+_QUIET_GAIN = 1.8
+_LOWEST_PRESENCE = 0.0
+_SMALLEST_SIDE_PX = 20.0
+_MOST_RUNS = 5
+# A region that is this near its own fit stays put, so that the network's noise isn't fed back to it.
+SETTLED = 0.008
+
+
+@dataclass(frozen=True, slots=True)
+class Mesh:
+    points_px: Float32  # (468, 3); z grows away from the camera, at the scale of x and y
+    presence: float  # log-odds that this is a face
+    crop: UInt8  # what the network saw
+    to_picture: Float64  # (2, 3), from the crop's pixels
+    level: float  # the face's mean grey level, 0 to 255
+    gain: float  # what the networks brighten it by
+    next_region: Region
+
+
+def fit_mesh(pixels: UInt8, region: Region, tolerance: float = SETTLED) -> Mesh | None:
+    """None where there is no face. Runs again while the fit lies further than `tolerance` from its region."""
+    for run in range(_MOST_RUNS):
+        mesh = _run(pixels, region)
+        # A detector's region may be too poor for a verdict, and still good enough to improve on.
+        if (mesh.presence < _LOWEST_PRESENCE and run > 0) or mesh.next_region.side < _SMALLEST_SIDE_PX:
+            return None
+        if mesh.presence >= _LOWEST_PRESENCE and mesh.next_region.offset_from(region) <= tolerance:
+            break
+        region, tolerance = mesh.next_region, min(tolerance, 4 * SETTLED)
+    return mesh
+
+
+def _run(pixels: UInt8, region: Region) -> Mesh:
+    crop = region.crop(pixels, CROP_SIZE)
+    blue, green, red, _ = cv2.mean(crop[_MIDDLE, _MIDDLE])
+    level = 0.114 * blue + 0.587 * green + 0.299 * red
+    gain = min(max(_LIT_LEVEL / max(level, 1.0), 1.0), _HIGHEST_GAIN)
+    flat, presence = network("face_landmark").run(_denoised(crop, gain, region), gain)
+    points_px = flat.reshape(MESH_POINTS, 3)
+    to_picture = region.to_picture(CROP_SIZE)
+    place(points_px, to_picture, points_px)
+    fitted = Region(*_enclose(points_px, *OUTER_EYE_CORNERS))
+    next_region = region if fitted.offset_from(region) <= SETTLED else fitted
+    return Mesh(points_px, float(presence[0]), crop, to_picture, level, gain, next_region)
+
+
+def _denoised(crop: UInt8, gain: float, region: Region) -> UInt8:
+    """Brightening a dim face brightens the camera's noise too, until the network no longer knows it."""
+    if gain <= _QUIET_GAIN:
+        return crop
+    sigma_px = min(0.7 * (gain - _QUIET_GAIN), 1.3) * max(CROP_SIZE / region.side, 1.0)
+    return np.asarray(cv2.GaussianBlur(crop, (0, 0), max(sigma_px, 0.1)), np.uint8)
+
+
+@kernel
+def place(points: Float32, to_picture: Float64, placed: Float32) -> None:
+    """Move a network's (n, 3) points, which count from the crop's corner, into the picture's pixels."""
+    step = math.hypot(to_picture[0, 0], to_picture[1, 0])
+    for i in range(len(points)):
+        x, y = points[i, 0] - 0.5, points[i, 1] - 0.5
+        placed[i, 0] = to_picture[0, 0] * x + to_picture[0, 1] * y + to_picture[0, 2]
+        placed[i, 1] = to_picture[1, 0] * x + to_picture[1, 1] * y + to_picture[1, 2]
+        placed[i, 2] = points[i, 2] * step
+
+
+@kernel
+def _enclose(points: Float32, left: int, right: int) -> tuple[float, float, float, float]:
+    """The region around the points that is level with the line from `left` to `right`."""
+    angle = math.atan2(float(points[right, 1] - points[left, 1]), float(points[right, 0] - points[left, 0]))
+    cos, sin = math.cos(angle), math.sin(angle)
+    low_u, low_v, high_u, high_v = math.inf, math.inf, -math.inf, -math.inf
+    for i in range(len(points)):
+        u, v = cos * points[i, 0] + sin * points[i, 1], cos * points[i, 1] - sin * points[i, 0]
+        low_u, high_u, low_v, high_v = min(low_u, u), max(high_u, u), min(low_v, v), max(high_v, v)
+    u, v = (low_u + high_u) / 2, (low_v + high_v) / 2
+    side = max(high_u - low_u, high_v - low_v, 1.0) * _REGION_PER_FACE
+    return cos * u - sin * v, sin * u + cos * v, side, angle

@@ -1,0 +1,75 @@
+"""One face, followed from frame to frame."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien_models.maths.arrays import Float32, UInt8
+from mien_models.observe.color.alignment import align
+from mien_models.observe.color.eyes import Eye, refine_eye
+from mien_models.observe.color.face import ColorFace
+from mien_models.observe.color.mesh import Mesh
+from mien_models.observe.color.patch import cut_patch
+from mien_models.observe.color.quality import judge
+from mien_models.observe.color.region import Region
+from mien_models.observe.color.stillness import glimpse, is_still
+from mien_models.observe.color.topology import MESH_POINTS, REFINED
+from mien_sensors.jit import kernel
+
+# Two frames at 30 a second.
+_LONGEST_HOLD_S = 0.085
+_REFINED = np.array(REFINED)
+_RIGHT_EYE = MESH_POINTS + len(REFINED) // 2
+
+
+@dataclass(frozen=True, slots=True)
+class Track:
+    face: ColorFace
+    region: Region  # where to look next
+    eyes: tuple[Eye, Eye]
+    glimpse: Float32  # of `region`, in the frame that was measured
+    measured_s: float
+    turn_deg: float  # since the measurement before
+
+    def still_holds(self, pixels: UInt8, time_s: float) -> bool:
+        """Whether this frame shows the face just as it was measured, a moment ago."""
+        return 0 <= time_s - self.measured_s < _LONGEST_HOLD_S and is_still(
+            self.glimpse, glimpse(pixels, self.region), self.face.patch.mean_level
+        )
+
+
+def measure(pixels: UInt8, mesh: Mesh, time_s: float, face_id: int, previous: Track | None = None) -> Track:
+    points_px = np.empty((MESH_POINTS + len(REFINED), 3), np.float32)
+    points_px[:MESH_POINTS] = mesh.points_px
+    left, right = previous.eyes if previous else (None, None)
+    left = refine_eye(pixels, mesh, 0, time_s, left, points_px[MESH_POINTS:_RIGHT_EYE])
+    right = refine_eye(pixels, mesh, 1, time_s, right, points_px[_RIGHT_EYE:])
+    # The iris network's depths have an origin of their own.
+    points_px[MESH_POINTS:, 2] = points_px[:, 2].take(_REFINED)
+    alignment = align(points_px)
+    patch = cut_patch(mesh, alignment)
+    box, in_view = _box(mesh.points_px, pixels.shape[1], pixels.shape[0])
+    quality, warnings = judge(mesh, points_px, alignment, patch, in_view)
+    face = ColorFace(face_id, box, points_px, alignment, patch, quality, warnings)
+    facing = float(face.rotation[2] @ previous.face.rotation[2]) if previous else 1.0
+    turn_deg = math.degrees(math.acos(min(max(facing, -1.0), 1.0)))
+    return Track(face, mesh.next_region, (left, right), glimpse(pixels, mesh.next_region), time_s, turn_deg)
+
+
+def _box(points_px: Float32, width: int, height: int) -> tuple[tuple[int, int, int, int], float]:
+    """The part of the points' box that lies in the picture, and its share of the whole."""
+    low_x, low_y, high_x, high_y = _bounds(points_px)
+    left, top = min(max(round(low_x), 0), width - 1), min(max(round(low_y), 0), height - 1)
+    across, down = max(min(round(high_x), width) - left, 1), max(min(round(high_y), height) - top, 1)
+    return (left, top, across, down), across * down / max((high_x - low_x) * (high_y - low_y), 1.0)
+
+
+@kernel
+def _bounds(points: Float32) -> tuple[float, float, float, float]:
+    low_x = high_x = points[0, 0]
+    low_y = high_y = points[0, 1]
+    for i in range(len(points)):
+        low_x, high_x = min(low_x, points[i, 0]), max(high_x, points[i, 0])
+        low_y, high_y = min(low_y, points[i, 1]), max(high_y, points[i, 1])
+    return low_x, low_y, high_x, high_y

@@ -1,0 +1,116 @@
+"""Faces in colour pictures: found now and then by a detector, and followed by the mesh in between."""
+
+from dataclasses import replace
+
+from mien_models.observe.color.face import ColorFace
+from mien_models.observe.color.likeness import strangeness
+from mien_models.observe.color.mesh import fit_mesh
+from mien_models.observe.color.search import SearchSchedule, View, closer_views, overlaps, search, whole_view
+from mien_models.observe.color.track import Track, measure
+from mien_sensors.frame import ColorImage
+
+# A face that was hidden for no longer than this, and looks the same, keeps its id.
+_REMEMBER_S = 2.0
+_MOST_REMEMBERED = 16
+# For this long after a loss, every frame is searched.
+_HUNT_S = 0.3
+# The mesh copes with a face that has moved by this share of its region. Beyond it, it runs again.
+_FOLLOW_TOLERANCE = 0.06
+# With no room left, a face this much larger than the smallest takes its place.
+_DISPLACING_SIZE = 1.4
+# Beside a face under this share of the picture, there may be others too small for the whole view.
+_SMALL_FACE = 0.15
+_UNNAMED = -1
+
+
+class ColorTracker:
+    def __init__(self, max_faces: int = 4) -> None:
+        self._max_faces = max_faces
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget every face. Ids start again from 0."""
+        self._tracks: list[Track] = []
+        self._lost: list[Track] = []
+        self._next_id = 0
+        self._schedule = SearchSchedule()
+
+    def find(self, image: ColorImage) -> list[ColorFace]:
+        """The faces of an unrelated picture, largest first and numbered from 0. Tracking is left as it is."""
+        pixels = image.pixels
+        meshes = search(pixels, whole_view(pixels), (), self._max_faces)
+        for view in closer_views(pixels):
+            regions = [mesh.next_region for mesh in meshes]
+            if regions and min(region.side for region in regions) > _SMALL_FACE * max(pixels.shape):
+                break
+            if len(meshes) < self._max_faces:
+                meshes += search(pixels, view, regions, self._max_faces - len(meshes))
+        meshes.sort(key=lambda mesh: -mesh.next_region.side)
+        return [measure(pixels, mesh, image.time_s, rank).face for rank, mesh in enumerate(meshes)]
+
+    def step(self, image: ColorImage) -> list[ColorFace]:
+        """The faces of the next frame, largest first. A cut to another person ends the id.
+
+        A face that hasn't moved is the very object that the last frame gave, for a few frames at most.
+        """
+        followed = len(self._tracks)
+        self._follow(image)
+        lately_lost = len(self._tracks) < followed or self._is_hunting(image.time_s)
+        for view in self._schedule.views(image.pixels, image.time_s, bool(self._tracks), lately_lost):
+            self._admit(image, view)
+            if self._tracks:
+                break
+        self._tracks.sort(key=lambda track: -track.region.side)
+        return [track.face for track in self._tracks]
+
+    def _is_hunting(self, time_s: float) -> bool:
+        """Whether a face was lost a moment ago, and no other has taken its place."""
+        return any(
+            abs(time_s - lost.measured_s) <= _HUNT_S
+            and not overlaps(lost.region, (one.region for one in self._tracks))
+            for lost in self._lost
+        )
+
+    def _follow(self, image: ColorImage) -> None:
+        recent = [track for track in self._lost if abs(image.time_s - track.measured_s) <= _REMEMBER_S]
+        self._lost = recent[-_MOST_REMEMBERED:]
+        fits = []
+        for old in self._tracks:
+            if old.still_holds(image.pixels, image.time_s):
+                fits.append((0.0, old, old))
+            elif mesh := fit_mesh(image.pixels, old.region, _FOLLOW_TOLERANCE):
+                new = measure(image.pixels, mesh, image.time_s, old.face.id, old)
+                fits.append((strangeness(old.face, new.face, old.turn_deg), old, new))
+            else:
+                self._lost.append(old)
+        # Where one head passes before another, both tracks land on it, and its own is the less strange.
+        self._tracks = []
+        for strange, old, new in sorted(fits, key=lambda fit: fit[0]):
+            if strange < 1 and not overlaps(new.region, (track.region for track in self._tracks)):
+                self._tracks.append(new)
+            else:
+                self._lost.append(old)
+
+    def _admit(self, image: ColorImage, view: View) -> None:
+        regions = [track.region for track in self._tracks]
+        room = self._max_faces - len(regions)
+        least_side = 0 if room else _DISPLACING_SIZE * min(region.side for region in regions)
+        for mesh in search(image.pixels, view, regions, max(room, 1), least_side):
+            if not room:
+                if mesh.next_region.side < least_side:
+                    continue
+                self._tracks.sort(key=lambda track: -track.region.side)
+                self._lost.append(self._tracks.pop())
+            self._tracks.append(self._named(measure(image.pixels, mesh, image.time_s, _UNNAMED)))
+
+    def _named(self, track: Track) -> Track:
+        nearby = [
+            (strangeness(lost.face, track.face), place)
+            for place, lost in enumerate(self._lost)
+            if track.region.offset_from(lost.region) < 1
+        ]
+        if nearby and min(nearby)[0] < 1:
+            face_id = self._lost.pop(min(nearby)[1]).face.id
+        else:
+            face_id, self._next_id = self._next_id, self._next_id + 1
+        return replace(track, face=replace(track.face, id=face_id))

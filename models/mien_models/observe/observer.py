@@ -1,0 +1,169 @@
+"""Finds the faces of a frame in both inputs, pairs them and reads them. No trained model takes part."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien_models.maths.arrays import Float32, Float64, Int64
+from mien_models.maths.pose import Pose
+from mien_models.observe.camera_geometry import line_of_sight, project, surface_behind, to_picture_camera
+from mien_models.observe.color.face import ColorFace
+from mien_models.observe.color.topology import NOSE_TIP
+from mien_models.observe.color.tracker import ColorTracker
+from mien_models.observe.depth.tracker import DepthTracker, Head
+from mien_models.observe.identities import Identities
+from mien_models.observe.readings import WHOLE_BANK, Reading, read_color, read_depth
+from mien_models.vocabulary import Input, Use
+from mien_sensors.errors import InputError
+from mien_sensors.frame import Frame, Intrinsics
+
+_FACE_HEIGHT_MM = 170.0
+# Temples, hairline and chin: a box like the one that colour gives.
+_OUTLINE_MM = np.array([[-70.0, -30, 75], [70, -30, 75], [0, -88, 35], [0, 82, 30], [0, 0, 0]])
+_SHOWN_POINTS = 140
+# A reading this poor would only add noise to a better one.
+_LEAST_QUALITY = 0.08
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    id: int
+    box: tuple[int, int, int, int]
+    pose: Pose
+    readings: dict[Input, Reading]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class _Pair:
+    head: Head | None
+    face: ColorFace | None
+
+    @property
+    def tracks(self) -> dict[Input, int]:
+        depth: dict[Input, int] = {"depth": self.head.track} if self.head else {}
+        return depth | {"color": self.face.id} if self.face else depth
+
+
+class Observer:
+    def __init__(self, use: Use | None, stills: bool, max_faces: int) -> None:
+        self._use, self._stills, self._max_faces = use, stills, max_faces
+        self._depth = DepthTracker(max_faces)
+        self._color = ColorTracker(max_faces)
+        self._identities = Identities()
+        self._shown: dict[int, _Pair] = {}
+        self._color_readings: dict[int, tuple[ColorFace, Int64, Reading]] = {}
+        self._view: tuple[Intrinsics, Float64 | None] | None = None
+
+    def step(self, frame: Frame, gabor_indices: Int64 = WHOLE_BANK) -> list[Observation]:
+        """Largest first."""
+        picture = frame.color or frame.depth
+        assert picture
+        self._view = picture.intrinsics, frame.depth_to_color if frame.color else None
+        boxed = [(self._box(pair, frame), pair) for pair in self._find(frame)]
+        boxed = sorted(boxed, key=lambda item: -item[0][2] * item[0][3])[: self._max_faces]
+        if self._stills:
+            self._identities = Identities()
+        ids = self._identities.assign([pair.tracks for _, pair in boxed], frame.time_s)
+        self._shown = {face_id: pair for face_id, (_, pair) in zip(ids, boxed, strict=True)}
+        tracked = {pair.face.id for _, pair in boxed if pair.face}
+        self._color_readings = {key: last for key, last in self._color_readings.items() if key in tracked}
+        return [
+            Observation(face_id, box, _pose(pair, frame), *self._readings(pair, gabor_indices))
+            for face_id, (box, pair) in zip(ids, boxed, strict=True)
+        ]
+
+    def points_px(self, face_id: int) -> Float32:
+        """The tracked points of a face of the latest frame."""
+        pair = self._shown[face_id]
+        if pair.face:
+            return pair.face.landmarks_px[:, :2]
+        assert pair.head
+        return self._project(pair.head.fit.points_mm(_SHOWN_POINTS)).astype(np.float32)
+
+    def _readings(self, pair: _Pair, gabor_indices: Int64) -> tuple[dict[Input, Reading], tuple[str, ...]]:
+        readings: dict[Input, Reading] = {}
+        if pair.head:
+            readings["depth"] = read_depth(pair.head)
+        if pair.face:
+            # The tracker hands back the same face for as long as it hasn't moved.
+            last = self._color_readings.get(pair.face.id)
+            if not (last and last[0] is pair.face and last[1] is gabor_indices):
+                last = pair.face, gabor_indices, read_color(pair.face, gabor_indices)
+            self._color_readings[pair.face.id], readings["color"] = last, last[2]
+        best = max(readings.values(), key=lambda reading: reading.quality)
+        useful = {name: one for name, one in readings.items() if one is best or one.quality >= _LEAST_QUALITY}
+        return useful, best.warnings
+
+    def _find(self, frame: Frame) -> list[_Pair]:
+        depth, color = (
+            frame.depth if self._use != "color" else None,
+            frame.color if self._use != "depth" else None,
+        )
+        if depth is None and color is None:
+            raise InputError(
+                f"the source has no {self._use} images; leave out --use, or choose another source"
+            )
+        faces, heads = [], []
+        if color:
+            faces = self._color.find(color) if self._stills else self._color.step(color)
+        if depth:
+            if self._stills:
+                self._depth.reset()
+            heads = self._depth.step(depth, lambda known: self._hints(known, faces, frame))
+        return self._pair(heads, faces)
+
+    def _hints(
+        self, heads: list[Head], faces: list[ColorFace], frame: Frame
+    ) -> list[tuple[Float64, Float64]]:
+        """The poses, in the depth camera, of the faces that only colour has found."""
+        hints = []
+        for pair in self._pair(heads, faces):
+            if pair.face and not pair.head and frame.color:
+                guess_mm = _FACE_HEIGHT_MM * frame.color.intrinsics.fy / pair.face.box[3]
+                nose_mm = surface_behind(pair.face.landmarks_px[NOSE_TIP], guess_mm, frame)
+                if nose_mm is not None:
+                    hints.append((line_of_sight(nose_mm) @ pair.face.rotation, nose_mm))
+        return hints
+
+    def _pair(self, heads: list[Head], faces: list[ColorFace]) -> list[_Pair]:
+        pairs, unpaired = [], list(heads)
+        for face in faces:
+            nose_px = face.landmarks_px[NOSE_TIP, :2]
+            gaps_px = [math.dist(self._project(head.fit.position_mm), nose_px) for head in unpaired]
+            close = gaps_px and min(gaps_px) < 0.5 * max(face.box[2:])
+            pairs.append(_Pair(unpaired.pop(gaps_px.index(min(gaps_px))) if close else None, face))
+        return pairs + [_Pair(head, None) for head in unpaired]
+
+    def _project(self, points_mm: Float64) -> Float64:
+        assert self._view
+        lens, transform = self._view
+        return project(
+            points_mm if transform is None else points_mm @ transform[:3, :3].T + transform[:3, 3], lens
+        )
+
+    def _box(self, pair: _Pair, frame: Frame) -> tuple[int, int, int, int]:
+        if pair.face:
+            return pair.face.box
+        assert pair.head
+        across, down = self._project(
+            _OUTLINE_MM @ pair.head.fit.rotation.T + pair.head.fit.position_mm
+        ).T.tolist()
+        width, height = frame.size
+        left, top = min(max(round(min(across)), 0), width - 1), min(max(round(min(down)), 0), height - 1)
+        return (
+            left,
+            top,
+            max(min(round(max(across)), width) - left, 1),
+            max(min(round(max(down)), height) - top, 1),
+        )
+
+
+def _pose(pair: _Pair, frame: Frame) -> Pose:
+    """Angles are from the line of sight: a face that looks at the camera has none, wherever it is."""
+    if pair.head is None:
+        assert pair.face
+        return Pose.of(pair.face.rotation)
+    nose_mm = pair.head.fit.points_mm(1)[0]
+    return Pose.of(line_of_sight(nose_mm).T @ pair.head.fit.rotation, to_picture_camera(nose_mm, frame))

@@ -1,0 +1,1 @@
+"""What simulated people do, over time."""

@@ -1,0 +1,155 @@
+"""Draws of what a face does: an expression, one action unit, or nothing much."""
+
+import numpy as np
+
+from mien_models.maths.arrays import Float32
+from mien_models.simulation.people.controls import INDEX, JAW_DROP, JAW_STRETCH, vector
+from mien_models.vocabulary import AUS
+
+# Each expression has variants, as (share, chance of each AU). The first follows the 230 FACS-coded people of
+# Du, Tao and Martinez (2014), Table 1, where an AU shown by over 70% of them is given 0.8 to 1. The others
+# follow the lists of Ekman, Matsumoto, Keltner and Cordaro, and what people do when asked to pose.
+VARIANTS: dict[str, tuple[tuple[float, dict[int, float]], ...]] = {
+    "anger": (
+        (0.55, {4: 1, 7: 0.85, 24: 0.8, 10: 0.26, 17: 0.52, 23: 0.29}),
+        (0.22, {4: 1, 5: 0.7, 7: 0.6, 23: 0.65, 17: 0.3, 24: 0.3}),
+        (0.15, {4: 1, 5: 0.6, 7: 0.7, 10: 0.5, 23: 0.5, 25: 1, 26: 0.3, 9: 0.15}),
+        (0.08, {4: 1, 7: 0.6, 5: 0.2}),
+    ),
+    "disgust": (
+        (0.5, {9: 0.95, 10: 1, 17: 0.8, 4: 0.31, 24: 0.26, 7: 0.3, 6: 0.2}),
+        (0.35, {9: 1, 10: 0.7, 4: 0.7, 6: 0.5, 7: 0.7, 25: 0.7, 26: 0.2, 15: 0.2, 20: 0.1}),
+        (0.15, {10: 1, 9: 0.3, 4: 0.5, 7: 0.5, 15: 0.4, 17: 0.4, 25: 0.5}),
+    ),
+    "fear": (
+        (0.7, {1: 0.95, 4: 0.85, 20: 1, 25: 0.92, 2: 0.57, 5: 0.63, 26: 0.33}),
+        (0.3, {1: 1, 2: 0.7, 4: 1, 5: 1, 7: 0.3, 20: 0.65, 25: 0.8, 26: 0.4, 27: 0.15}),
+    ),
+    "happiness": (
+        (0.42, {12: 1, 25: 1, 6: 0.51, 7: 0.2}),
+        (0.1, {12: 1, 25: 0.8, 1: 1, 2: 1, 6: 0.4, 5: 0.2}),
+        (0.36, {12: 1, 6: 0.35, 7: 0.1, 14: 0.12, 24: 0.06, 17: 0.05}),
+        (0.12, {12: 1, 6: 0.9, 7: 0.5, 25: 1, 26: 1, 10: 0.25, 1: 0.15, 2: 0.15}),
+    ),
+    "sadness": (
+        (0.7, {4: 0.85, 15: 1, 1: 0.6, 6: 0.5, 17: 0.67}),
+        (0.3, {1: 1, 4: 0.9, 15: 0.7, 17: 0.5, 7: 0.2, 25: 0.1}),
+    ),
+    "surprise": (
+        (0.5, {1: 1, 2: 1, 25: 1, 26: 0.9, 5: 0.66}),
+        (0.22, {1: 1, 2: 1, 5: 0.8, 25: 1, 27: 1}),
+        (0.28, {1: 0.1, 2: 0.1, 5: 0.2, 25: 1, 27: 1}),
+    ),
+}
+
+_FIDGETS = (
+    {"pucker": 0.45},
+    {"puff": 0.45},
+    {"jaw_forward": 0.45},
+    {"jaw_sideways": 0.45},
+    {"mouth_left": 0.45},
+    {"mouth_right": 0.45},
+    {"jaw": 0.2},
+    {"AU14": 0.3, "AU24": 0.5, "spread": 0.4},  # pressed, with the corners tucked in
+    {"upper_lip": 0.45, "lower_lip": 0.4, "spread": 0.3},  # showing teeth
+)
+
+
+def expression(rng: np.random.Generator, name: str) -> Float32:
+    """The controls at its apex."""
+    shares, variants = zip(*VARIANTS[name], strict=True)
+    chances = variants[rng.choice(len(variants), p=shares)]
+    level = rng.uniform(0.45, 1.05)
+    shown = {
+        au: float(np.clip(level * rng.lognormal(0, 0.22), 0.4, 1.1))
+        for au, chance in chances.items()
+        if rng.random() < chance
+    }
+    controls = _smile(rng, shown) if name == "happiness" else _other_expression(rng, name, shown)
+    # No two expressions are alike: other muscles stir, short of counting as present.
+    for au in rng.choice(INDEX["AU24"], 3):
+        controls[au] = max(controls[au], rng.uniform(0, 0.16))
+    return controls
+
+
+def single_au(rng: np.random.Generator, au: str) -> Float32:
+    """AU25 follows whatever else parts the lips."""
+    return _controls(rng, {int(au[2:]): 1.0 if au == "AU45" else rng.uniform(0.4, 1.1)})
+
+
+def au_mix(rng: np.random.Generator) -> Float32:
+    """Two to four AUs that need not belong together."""
+    numbers = [int(au[2:]) for au in rng.choice(AUS[:-1], rng.integers(2, 5), replace=False)]
+    return _controls(rng, {number: rng.uniform(0.3, 1.0) for number in numbers})
+
+
+def fidget(rng: np.random.Generator) -> Float32:
+    """A small movement of the mouth that is no expression."""
+    return vector(_FIDGETS[rng.integers(len(_FIDGETS))]) * np.float32(rng.uniform(0.25, 1))
+
+
+def _smile(rng: np.random.Generator, shown: dict[int, float]) -> Float32:
+    """Many smiles are faint, with the lips shut or barely apart. The chin comes down and forward."""
+    shown[12] = rng.triangular(0.35, 0.6, 1.15) if 25 in shown else rng.triangular(0.28, 0.4, 1.0)
+    shown[6] = shown[12] * (rng.uniform(0.6, 1.1) if 6 in shown else rng.uniform(0, 0.22))
+    shown |= {au: rng.uniform(0.25, 0.5) for au in (5, 7, 10, 14, 17, 24) if au in shown}
+    if 1 in shown:  # under raised brows, only a plain smile says happiness
+        shown[12] = max(shown[12], 0.55)
+    if 25 in shown:
+        shown[25] = rng.uniform(0.25, 1.05)
+        if rng.random() < 0.35:  # a gummy smile
+            shown |= {10: shown[12] * rng.uniform(0.15, 0.55), 9: shown[12] * rng.uniform(0, 0.35)}
+    controls = _controls(rng, shown)
+    if 25 in shown:
+        controls[INDEX["jaw"]] = rng.uniform(JAW_DROP, 0.42) if 26 in shown else rng.uniform(0, 0.1)
+    return controls + vector({"jaw_slack": rng.uniform(-0.1, 0.7), "jaw_forward": rng.uniform(-0.05, 0.35)})
+
+
+def _other_expression(rng: np.random.Generator, name: str, shown: dict[int, float]) -> Float32:
+    # Where the mouth says little, the brow or the nose has to say more.
+    if name == "anger" and (25 in shown or not shown.keys() & {23, 24}):
+        shown[4] = max(shown[4], rng.uniform(0.7, 1.1))
+    if name == "disgust":
+        sign = 9 if 9 in shown else 10
+        shown[sign] = max(shown[sign], rng.uniform(0.5, 0.8))
+    if name == "sadness":
+        shown |= {au: rng.uniform(0.25, 0.5) for au in (6, 7, 25) if au in shown}
+    if name == "surprise" and 27 in shown and rng.random() < 0.4:
+        # A hard stretch drags the upper lip off the teeth, and may narrow the eyes.
+        shown |= {10: rng.uniform(0.1, 0.5), 9: rng.uniform(0, 0.3)}
+        shown |= {} if 5 in shown else {6: rng.uniform(0, 0.4), 7: rng.uniform(0, 0.4)}
+    controls = _controls(rng, shown)
+    if name in ("anger", "disgust") and controls[INDEX["jaw"]] > 0.35:
+        controls[[INDEX["jaw"], INDEX["jaw_forward"]]] *= rng.uniform(0.27, 0.35) / controls[INDEX["jaw"]]
+    if name == "surprise" and 27 in shown and rng.random() < 0.15:
+        controls[[INDEX["jaw"], INDEX["jaw_forward"]]] *= rng.uniform(0.47, 0.65) / controls[INDEX["jaw"]]
+    if name == "surprise":
+        controls[INDEX["AU01"]] = max(controls[INDEX["AU01"]], rng.uniform(-0.1, 0.2))
+    if name == "sadness":
+        controls += vector({"gaze_down": rng.uniform(0, 0.5), "pucker": rng.uniform(0, 0.2)})
+    return controls
+
+
+def _controls(rng: np.random.Generator, shown: dict[int, float]) -> Float32:
+    weights = {f"AU{au:02}": weight for au, weight in shown.items() if au not in (25, 26, 27)}
+    if 27 in shown:
+        weights["jaw"] = rng.uniform(JAW_STRETCH + 0.05, 1.35)
+    elif 26 in shown:
+        weights["jaw"] = rng.uniform(JAW_DROP + 0.03, JAW_STRETCH - 0.03)
+    if "jaw" in weights:
+        # The jaw slides forward as it opens, and the mouth may be round or square.
+        weights["jaw_forward"] = weights["jaw"] * rng.uniform(-0.1, 1.0)
+        roundness = rng.normal(0.05, 0.25) * (not shown.keys() & {12, 20})
+        weights |= {"funnel": roundness, "pucker": roundness / 2} if roundness > 0 else {}
+        weights.setdefault("AU20", float(np.clip(-roundness, 0, 0.18)))
+    if 25 in shown:
+        # A smile bares the upper teeth, and stretched lips the lower ones.
+        weights["upper_lip"] = shown[25] * (rng.uniform(0.3, 1.0) if 12 in shown else rng.uniform(0, 0.4))
+        weights["lower_lip"] = shown[25] * rng.uniform(0.5, 1.3)
+        weights.setdefault("jaw", rng.uniform(0.02, 0.17))
+    if shown.keys() & {25, 26, 27}:
+        weights.pop("AU24", None)
+        weights.pop("AU28", None)
+    for tilt, au in (("brow_tilt", 2), ("sneer_tilt", 10), ("smile_tilt", 12), ("dimple_tilt", 14)):
+        weights[tilt] = shown.get(au, 0) * np.clip(rng.laplace(0, 0.07 if au == 12 else 0.14), -0.7, 0.7)
+    return vector(weights)

@@ -1,0 +1,1 @@
+"""What simulated people are made from: a face model and portraits."""

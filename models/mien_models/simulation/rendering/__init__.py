@@ -1,0 +1,1 @@
+"""From a posed person to what a camera sees."""

@@ -1,0 +1,1 @@
+"""Labelled recordings, and their features."""

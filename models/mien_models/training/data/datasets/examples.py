@@ -1,0 +1,62 @@
+"""What every reader gives: labelled recordings, and the ones that it had to leave out."""
+
+import hashlib
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mien_models.card import MAX_CLASS_NAME_LENGTH
+from mien_models.training.data.datasets.coding import Coding
+from mien_sensors.errors import InputError
+from mien_sensors.spec import SourceSpec
+
+
+@dataclass(frozen=True)
+class Example:
+    name: str  # its path within the data set
+    source: SourceSpec
+    subject: str
+    label: str | None = None
+    coding: Coding | None = None
+
+    def __post_init__(self) -> None:
+        if self.label is not None and not 0 < len(self.label) <= MAX_CLASS_NAME_LENGTH:
+            raise InputError(f"a label has 1 to {MAX_CLASS_NAME_LENGTH} characters. Rename it")
+
+
+@dataclass(frozen=True)
+class Skipped:
+    name: str
+    cause: str
+
+
+@dataclass
+class Dataset:
+    path: Path
+    layout: str
+    examples: list[Example] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+    def name_of(self, path: Path) -> str:
+        return path.relative_to(self.path).as_posix()
+
+    @contextmanager
+    def skipping(self, name: str) -> Iterator[None]:
+        """Bad input costs that one take."""
+        try:
+            yield
+        except InputError as error:
+            self.skipped.append(Skipped(name, str(error)))
+
+
+def plain_name(text: str) -> str:
+    """The same for every letter case, spacing and way of writing an accent."""
+    spaced = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return "".join(filter(str.isprintable, spaced)).strip()
+
+
+def subject_hash(subject: str) -> str:
+    """Of the name alone, so that it holds whichever layout or manifest the subject is reached through."""
+    return hashlib.sha256(f"mien subject {plain_name(subject)}".encode()).hexdigest()[:16]

@@ -1,0 +1,32 @@
+"""From a data set's labels to class names."""
+
+from collections.abc import Iterable
+
+from mien_models.training.data.datasets.examples import plain_name
+from mien_models.vocabulary import EXPRESSIONS, NEUTRAL
+
+_OTHER_SPELLINGS = {
+    NEUTRAL: ("rest", "resting"),
+    "anger": ("angry",),
+    "disgust": ("disgusted",),
+    "fear": ("fearful", "afraid", "scared"),
+    "happiness": ("happy", "joy"),
+    "sadness": ("sad",),
+    "surprise": ("surprised",),
+}
+_CLASS_OF = {spelling: name for name, others in _OTHER_SPELLINGS.items() for spelling in (name, *others)}
+
+
+def class_name(label: str) -> str:
+    name = plain_name(label)
+    return _CLASS_OF.get(name, name)
+
+
+def is_known(label: str) -> bool:
+    return plain_name(label) in _CLASS_OF
+
+
+def in_order(classes: Iterable[str | None]) -> tuple[str, ...]:
+    """Each once: neutral and the basic expressions first, then the rest by name."""
+    names = {name for name in classes if name is not None}
+    return (*(name for name in EXPRESSIONS if name in names), *sorted(names.difference(EXPRESSIONS)))

@@ -1,0 +1,1 @@
+"""The data and the run that make the default model."""

@@ -1,0 +1,67 @@
+"""Real neutral and smiling photographs, as many different cameras would have taken them."""
+
+import cv2
+import numpy as np
+
+from mien_models.maths.arrays import UInt8
+from mien_models.simulation.people.london import Sitter, read_photo
+from mien_models.threads import use_one_core
+from mien_models.training.data.takes import observe
+from mien_models.training.default.data import Filmed
+from mien_models.vocabulary import AUS, NEUTRAL
+from mien_sensors.frame import ColorImage, Frame, Intrinsics
+
+_CAMERAS = 16
+_SIDE_PX = 320
+# The set says only "smiling", so these are unknown in a smile, and the rest but AU12 taken as absent.
+_OPEN_IN_A_SMILE = ("AU06", "AU07", "AU10", "AU14", "AU25", "AU26")
+_SMILE_INTENSITY = 3.0
+
+
+def photograph(sitter: Sitter, seed: int) -> list[Filmed]:
+    """Each take is the neutral photo twice, then the smile."""
+    use_one_core()
+    photos = [
+        np.asarray(cv2.resize(read_photo(path), (_SIDE_PX, _SIDE_PX), interpolation=cv2.INTER_AREA), np.uint8)
+        for path in (sitter.neutral, sitter.neutral, sitter.smiling)
+    ]
+    intensities = np.zeros((3, len(AUS)), np.float32)
+    intensities[2, [AUS.index(au) for au in _OPEN_IN_A_SMILE]] = np.nan
+    intensities[2, AUS.index("AU12")] = _SMILE_INTENSITY
+    labels, phases = (NEUTRAL, NEUTRAL, "happiness"), ("neutral", "neutral", "apex")
+    takes = []
+    for camera in range(_CAMERAS):
+        frames = []
+        for index, photo in enumerate(photos):
+            pixels = _retake(photo, [seed, sitter.number, camera], index)
+            image = ColorImage(pixels, Intrinsics.assumed(pixels.shape[1], pixels.shape[0]), 0.0)
+            frames.append(Frame(index, 0.0, color=image))
+        take = observe(frames, stills=True)
+        strength = np.array([0, 0, 1], np.float32)
+        takes.append(
+            Filmed(take, f"london {sitter.number}", labels, strength, phases, intensities, rest_rows=1)
+        )
+    return takes
+
+
+def _retake(photo: UInt8, camera_seed: list[int], shot: int) -> UInt8:
+    """The camera and the light are the same in every shot, and the head sits a little differently."""
+    camera, moment = np.random.default_rng(camera_seed), np.random.default_rng([*camera_seed, shot + 1])
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32) * _SIDE_PX
+    moved = corners + _SIDE_PX * (camera.normal(0, 0.025, (4, 2)) + moment.normal(0, 0.012, (4, 2)))
+    warp = cv2.getPerspectiveTransform(corners, moved.astype(np.float32))
+    picture = cv2.warpPerspective(photo, warp, (_SIDE_PX, _SIDE_PX), borderMode=cv2.BORDER_REPLICATE) / 255.0
+    if camera.random() < 0.5:
+        picture = picture[:, ::-1]
+    if camera.random() < 0.25:
+        picture = np.repeat(picture @ camera.dirichlet((1, 2, 4))[:, None], 3, axis=2)
+    down, across = np.indices((_SIDE_PX, _SIDE_PX)) / _SIDE_PX - 0.5
+    light = np.exp(camera.normal(-0.15, 0.25) + camera.normal(0, 1.0) * across + camera.normal(0, 0.7) * down)
+    picture = (picture * light[..., None] * camera.lognormal(0, 0.06, 3)) ** camera.lognormal(0, 0.2)
+    scale = camera.uniform(0.35, 1.0)
+    picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    picture = cv2.GaussianBlur(picture, (0, 0), camera.uniform(0.2, 1.1))
+    picture = 255 * picture + moment.normal(0, camera.uniform(0, 4), picture.shape)
+    quality = (cv2.IMWRITE_JPEG_QUALITY, int(camera.integers(35, 96)))
+    encoded = cv2.imencode(".jpg", np.clip(picture, 0, 255).astype(np.uint8), quality)[1]
+    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR), np.uint8)

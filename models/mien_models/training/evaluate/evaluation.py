@@ -1,0 +1,48 @@
+"""Scoring a given model, or cross-validating by subject."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+
+import numpy as np
+
+from mien_models.model import Model
+from mien_models.training.data.corpus import Corpus
+from mien_models.training.data.workers import Workers
+from mien_models.training.evaluate.scoring import Score, score
+from mien_sensors.errors import InputError
+
+DEFAULT_FOLDS = 10
+
+Folds = list[list[str]]  # the test subjects of each round
+
+
+def split_subjects(subjects: Collection[str], folds: int | None, seed: int) -> Folds:
+    """Without a number of folds: ten, or one for each subject if they are fewer."""
+    names = sorted(set(subjects))
+    count = folds or max(min(DEFAULT_FOLDS, len(names)), 2)
+    if len(names) < count:
+        remedy = f"use --folds {len(names)}" if len(names) > 1 else "score a model with --model"
+        raise InputError(
+            f"too few subjects: {count} folds need {count}, and there are {len(names)}. Add some, or {remedy}"
+        )
+    shuffled = np.random.default_rng(seed).permutation(len(names))
+    return [[names[at] for at in sorted(fold)] for fold in np.array_split(shuffled, count)]
+
+
+def score_model(corpus: Corpus, model: Model, workers: Workers) -> list[Score]:
+    return workers.map(partial(score, model=model), corpus.samples, "Scoring")
+
+
+def cross_validate(
+    corpus: Corpus, folds: Folds, train: Callable[[Corpus], Model], workers: Workers, title: str
+) -> list[Score]:
+    """`train` is given the other subjects' takes and nothing else."""
+
+    def one_round(tested: Sequence[str]) -> list[Score]:
+        try:
+            model = train(corpus.of_subjects(set(corpus.subjects).difference(tested)))
+        except InputError as error:
+            raise InputError(f"with {', '.join(tested)} left out for testing, {error}") from error
+        return [score(sample, model) for sample in corpus.of_subjects(tested).samples]
+
+    return [one for scores in workers.map(one_round, folds, title) for one in scores]

@@ -1,0 +1,1 @@
+"""The experiment of Le, Tang and Huang."""

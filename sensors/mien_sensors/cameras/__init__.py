@@ -1,0 +1,1 @@
+"""Live cameras: a module for each driver."""

@@ -1,0 +1,86 @@
+"""A live colour camera, through the system's own capture interface."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+
+from mien_sensors.errors import SourceError
+from mien_sensors.frame import ColorImage, Frame, Intrinsics
+from mien_sensors.media_clock import Timeline
+from mien_sensors.source import SourceInfo
+
+# Named, so that OpenCV doesn't go on to try every other one. DirectShow opens far sooner than MSMF.
+_BACKEND = {"win32": cv2.CAP_DSHOW, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
+# Every webcam gives this at full rate, even uncompressed over USB 2.
+_MODE = {cv2.CAP_PROP_FRAME_WIDTH: 640, cv2.CAP_PROP_FRAME_HEIGHT: 480, cv2.CAP_PROP_FPS: 30}
+_FIRST_FRAME_S = 3.0
+DEVICE_FOLDER = Path("/dev")
+
+
+class Webcam:
+    info: SourceInfo
+
+    def __init__(self, index: int = 0) -> None:
+        self._index = index
+        self._name = f"webcam:{index}"
+
+    def __enter__(self) -> Self:
+        if sys.platform == "linux":
+            require_access(self._index)
+        self._capture = cv2.VideoCapture(self._index, _BACKEND)
+        for setting, value in _MODE.items():
+            self._capture.set(setting, value)
+        if not self._delivers():
+            self._capture.release()
+            raise SourceError(
+                f"{self._name} gives no picture. Close other programs that use it, and allow camera access "
+                "in the system's privacy settings. `mien doctor` lists the cameras"
+            )
+        fps = self._capture.get(cv2.CAP_PROP_FPS)
+        self.info = SourceInfo(
+            self._name, live=True, has_depth=False, has_color=True, fps=fps if 1 <= fps <= 1000 else 30.0
+        )
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self._capture.release()
+
+    def __iter__(self) -> Iterator[Frame]:
+        timeline, index = Timeline(self.info.fps), 0
+        while self._capture.grab():
+            time_s = timeline.place(time.perf_counter())
+            decoded, pixels = self._capture.retrieve()
+            if decoded:
+                camera = Intrinsics.assumed(pixels.shape[1], pixels.shape[0])
+                yield Frame(index, time_s, color=ColorImage(np.asarray(pixels, np.uint8), camera, time_s))
+            index += 1
+        raise SourceError(f"{self._name} has stopped sending pictures. Check its cable")
+
+    def _delivers(self) -> bool:
+        """A camera that is still waking up fails its first reads."""
+        deadline = time.monotonic() + _FIRST_FRAME_S
+        while self._capture.isOpened() and time.monotonic() < deadline:
+            if self._capture.grab():
+                return True
+            time.sleep(0.05)
+        return False
+
+
+def require_access(index: int) -> None:
+    """On Linux, where a camera is a file."""
+    name, device = f"webcam:{index}", DEVICE_FOLDER / f"video{index}"
+    if not device.exists():
+        raise SourceError(
+            f"{name}: there is no {device}. Plug a camera in, or pass the device to the container; "
+            "`mien doctor` lists the cameras"
+        )
+    if not os.access(device, os.R_OK | os.W_OK):
+        raise SourceError(
+            f"{name}: this user may not open {device}. Run `sudo usermod -aG video $USER` and log in again"
+        )

@@ -1,0 +1,1 @@
+"""Recordings: a reader for each format, and the recorder."""

@@ -1,0 +1,1 @@
+"""RealSense recordings, through the vendor's SDK."""

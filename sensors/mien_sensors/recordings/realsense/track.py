@@ -1,0 +1,84 @@
+"""One stream of a RealSense recording, read image by image without dropping any."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from mien_sensors.cameras.realsense import streams
+from mien_sensors.cameras.realsense.sdk import FILE_REMEDY, new_context
+from mien_sensors.errors import SourceError
+
+_PATIENCE_S = 10.0
+# The playback's position runs a few images ahead, and is gone by the time the last ones are read.
+_SLACK_IMAGES = 5
+
+
+def open_recording(sdk: Any, path: Path) -> tuple[Any, Any]:
+    """A pipeline, and the configuration that points it at the file."""
+    config = sdk.config()
+    config.enable_device_from_file(str(path), repeat_playback=False)
+    return sdk.pipeline(new_context(sdk)), config
+
+
+@dataclass(frozen=True, slots=True)
+class Timed:
+    image: Any
+    time_s: float  # from the stream's first image
+
+
+class Track:
+    """It never seeks, pauses or repeats: with real time off, these hang or mix frames.
+
+    `current` is None at the end, and `following` one image before it.
+    """
+
+    def __init__(self, sdk: Any, path: Path, profile: Any) -> None:
+        self._path = path
+        self._kind = profile.stream_type().name
+        self._stopped = sdk.playback_status.stopped
+        self._clock = streams.StreamClock(profile)
+        self.fps = self._clock.fps
+        self._pipeline, self._config = open_recording(sdk, path)
+        streams.request(self._config, profile)
+        self._playback = self._config.resolve(self._pipeline).get_device().as_playback()
+        self._reached_s = 0.0
+        self.current: Timed | None = None
+        self.following: Timed | None = None
+
+    def __enter__(self) -> Self:
+        self._playback.set_real_time(False)  # only before the start does this keep every image
+        self._pipeline.start(self._config)
+        self.current = self._read()
+        self.following = self.current and self._read()
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self._pipeline.stop()
+
+    def advance(self) -> None:
+        self.current, self.following = self.following, self.following and self._read()
+
+    def early_end(self) -> str | None:
+        """The SDK takes damage for the end of the file."""
+        duration_s = self._playback.get_duration().total_seconds()
+        if self.following or self._reached_s > duration_s - 1 - _SLACK_IMAGES / self.fps:
+            return None
+        return (
+            f"{self._path}: its {self._kind} images end at {self._reached_s:.1f} of {duration_s:.1f} s. "
+            "The file is damaged there, or the camera stalled"
+        )
+
+    def _read(self) -> Timed | None:
+        deadline = time.monotonic() + _PATIENCE_S
+        while time.monotonic() < deadline:
+            # The end is a time-out. Ask first, so that an image that arrives with the end is not missed.
+            ended = self._playback.current_status() == self._stopped
+            arrived, frameset = self._pipeline.try_wait_for_frames(50)
+            if arrived and self._clock.is_new(image := frameset[0]):
+                time_s = self._clock.time_s(image)
+                self._reached_s = max(self._reached_s, time_s, self._playback.get_position() / 1e9)
+                return Timed(image, time_s)
+            if ended and not arrived:
+                return None
+        raise SourceError(f"{self._path}: playback is stuck. {FILE_REMEDY}")

@@ -1,0 +1,1 @@
+"""RGB-D folders, in Open3D's convention."""

@@ -1,0 +1,109 @@
+"""An RGB-D folder in Open3D's convention: `depth/`, a registered `color/` and `intrinsic.json`."""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mien_sensors import files
+from mien_sensors.errors import SourceError
+from mien_sensors.frame import BadFrame, ColorImage, DepthImage, Frame
+from mien_sensors.recordings.frame_files import FilePerFrame
+from mien_sensors.recordings.frame_range import EVERY_FRAME, FrameRange
+from mien_sensors.recordings.pictures import read_color, read_depth
+from mien_sensors.recordings.rgbd.calibration import read_calibration
+from mien_sensors.recordings.rgbd.timestamps import Timestamp, read_timestamps
+from mien_sensors.source import SourceInfo
+
+Pixel = TypeVar("Pixel", bound=np.generic)
+
+
+class RgbdFolder(FilePerFrame):
+    def __init__(self, folder: Path, frames: FrameRange = EVERY_FRAME) -> None:
+        self._folder = folder
+        self._frames = frames
+
+    def _list_frames(self) -> tuple[SourceInfo, range]:
+        folder = self._folder
+        self._calibration = read_calibration(
+            files.child(folder, files.INTRINSICS_NAME) or folder / files.INTRINSICS_NAME
+        )
+        self._depth_files = self._files_by_stem("depth", {".png"})
+        self._color_files = self._files_by_stem("color", files.IMAGE_SUFFIXES)
+        self._stems = self._pair_files()
+        if table := files.child(folder, files.TIMESTAMPS_NAME):
+            self._stamps = read_timestamps(table, self._stems)
+        else:
+            self._stamps = [Timestamp(index / self._calibration.fps) for index in range(len(self._stems))]
+        positions = self._frames.within(len(self._stems), folder)
+        total = len(self._stems)
+        notes = tuple(
+            f"{total - len(found)} of the {total} frames in {folder} have no {kind} image"
+            for kind, found in (("depth", self._depth_files), ("colour", self._color_files))
+            if 0 < len(found) < total
+        )
+        info = SourceInfo(
+            str(folder),
+            live=False,
+            has_depth=bool(self._depth_files),
+            has_color=bool(self._color_files),
+            fps=self._calibration.fps,
+            frame_count=len(positions),
+            notes=notes,
+        )
+        return info, positions
+
+    def _files_by_stem(self, name: str, suffixes: Collection[str]) -> dict[str, Path]:
+        folder = files.child(self._folder, name)
+        return {path.stem: path for path in files.numbered(folder, suffixes)} if folder else {}
+
+    def _pair_files(self) -> list[str]:
+        depth, color = self._depth_files.keys(), self._color_files.keys()
+        if not depth and (not color or files.child(self._folder, "depth")):
+            raise SourceError(f"{self._folder} is an empty recording: it needs 16-bit PNG files in depth/")
+        if depth and color and depth.isdisjoint(color):
+            raise SourceError(
+                f"{self._folder}: no file in color/ is named like one in depth/. "
+                "Give the two images of each frame the same stem"
+            )
+        return sorted(depth | color, key=files.natural_order)
+
+    def _read(self, index: int) -> Frame:
+        calibration, stem, time_s = self._calibration, self._stems[index], self._time_s(index)
+        depth = color = None
+        if path := self._depth_files.get(stem):
+            readings = self._pixels(path, read_depth)
+            depth = DepthImage(readings, calibration.unit_mm, calibration.intrinsics, time_s)
+        if path := self._color_files.get(stem):
+            color = ColorImage(self._pixels(path, read_color), calibration.intrinsics, time_s)
+        return Frame(
+            index,
+            time_s,
+            depth,
+            color,
+            captured_at=self._stamps[index].unix_time_s,
+            file=self._file_name(index),
+            simulated=calibration.simulated,
+        )
+
+    def _pixels(self, path: Path, read: Callable[[Path], NDArray[Pixel]]) -> NDArray[Pixel]:
+        pixels, camera = read(path), self._calibration.intrinsics
+        if pixels.shape[:2] != (camera.height, camera.width):
+            raise SourceError(
+                f"{path} is {pixels.shape[1]}×{pixels.shape[0]}, but {files.INTRINSICS_NAME} says "
+                f"{camera.width}×{camera.height}. Use the calibration of these images, and register "
+                "colour and depth to one view"
+            )
+        return pixels
+
+    def _bad_frame(self, index: int, error: str) -> BadFrame:
+        return BadFrame(index, self._time_s(index), error, self._file_name(index))
+
+    def _time_s(self, index: int) -> float:
+        return self._stamps[index].device_time_s - self._stamps[0].device_time_s
+
+    def _file_name(self, index: int) -> str:
+        stem = self._stems[index]
+        return (self._depth_files.get(stem) or self._color_files[stem]).name

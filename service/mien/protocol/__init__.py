@@ -1,0 +1,1 @@
+"""What Mien and its clients say to each other. No I/O happens here."""

@@ -1,0 +1,135 @@
+"""Episodes: one start and one end for each expression that a face shows, so that smiles can be counted."""
+
+import itertools
+from dataclasses import dataclass
+
+from mien.protocol.messages import EndReason, EpisodeMessage, FaceMessage, FrameMessage, top_class
+from mien_models.vocabulary import NEUTRAL
+
+# Hysteresis in level and in time. The levels sum to one, so a face's next class can't begin
+# before its last has begun to end.
+START_PROBABILITY = 0.65
+END_PROBABILITY = 0.35
+START_AFTER_S = 0.1
+END_AFTER_S = 0.25
+FACE_LOST_AFTER_S = 0.5
+_TIME_SLACK_S = 1e-3  # three frames at 30 fps are 0.1 s, however their times were rounded
+
+
+@dataclass(slots=True)
+class _Episode:
+    """A candidate until it has lasted long enough to be given an id."""
+
+    face: int
+    expression: str
+    start_s: float
+    apex_s: float
+    seen_s: float
+    peak: float = 0.0
+    apex_rank: tuple[bool, float] = (False, 0.0)
+    low_since_s: float | None = None
+    id: str | None = None
+
+    def observe(self, face: FaceMessage, time_s: float) -> None:
+        probability = face["expression"].get(self.expression, 0.0)
+        self.seen_s = time_s
+        self.peak = max(self.peak, probability)
+        if probability >= END_PROBABILITY:
+            self.low_since_s = None
+            rank = (face["phase"] == "apex", probability)
+            if rank > self.apex_rank:
+                self.apex_rank, self.apex_s = rank, time_s
+        elif self.low_since_s is None:
+            self.low_since_s = time_s
+
+
+class EpisodeTracker:
+    """Follows the frame messages of one stream. A face has at most one open episode."""
+
+    def __init__(self) -> None:
+        self._stream = self._run = self._model = ""
+        self._numbers = itertools.count()
+        self._candidates: dict[int, _Episode] = {}
+        self._open: dict[int, _Episode] = {}
+
+    @property
+    def open(self) -> list[EpisodeMessage]:
+        return [self._message(episode, None) for episode in self._open.values()]
+
+    def update(self, frame: FrameMessage) -> list[EpisodeMessage]:
+        """The ends, then the starts, that this frame brings about."""
+        events = []
+        if frame["model"] != self._model:
+            events += self.close("model_changed")
+        if frame["run"] != self._run:
+            events += self.close("source_lost")
+        self._stream, self._run, self._model = frame["stream"], frame["run"], frame["model"]
+        faces = {face["id"]: face for face in frame["faces"] or () if "expression" in face}
+        events += self._ends(faces, frame["time"])
+        if frame["faces"] is not None:
+            events += self._starts(faces, frame["time"])
+        return events
+
+    def close(self, reason: EndReason) -> list[EpisodeMessage]:
+        """End everything that is open."""
+        events = [self._message(episode, reason) for episode in self._open.values()]
+        self._open.clear()
+        self._candidates.clear()
+        return events
+
+    def _ends(self, faces: dict[int, FaceMessage], time_s: float) -> list[EpisodeMessage]:
+        events = []
+        for face_id, episode in list(self._open.items()):
+            if face_id in faces:
+                episode.observe(faces[face_id], time_s)
+                if episode.low_since_s is not None and _lasted(episode.low_since_s, time_s, END_AFTER_S):
+                    events.append(self._message(self._open.pop(face_id), "ended"))
+            elif _lasted(episode.seen_s, time_s, FACE_LOST_AFTER_S):
+                events.append(self._message(self._open.pop(face_id), "face_lost"))
+        return events
+
+    def _starts(self, faces: dict[int, FaceMessage], time_s: float) -> list[EpisodeMessage]:
+        events = []
+        earlier, self._candidates = self._candidates, {}
+        for face_id, face in faces.items():
+            expression = top_class(face)
+            current = self._open.get(face_id)
+            if expression == NEUTRAL or face["expression"][expression] < START_PROBABILITY:
+                continue
+            if current and current.expression == expression:
+                continue
+            episode = earlier.get(face_id)
+            if episode is None or episode.expression != expression:
+                episode = _Episode(face_id, expression, start_s=time_s, apex_s=time_s, seen_s=time_s)
+            episode.observe(face, time_s)
+            if not _lasted(episode.start_s, time_s, START_AFTER_S):
+                self._candidates[face_id] = episode
+                continue
+            if current:
+                events.append(self._message(current, "ended"))
+            episode.id = f"{self._run}-{next(self._numbers)}"
+            self._open[face_id] = episode
+            events.append(self._message(episode, None))
+        return events
+
+    def _message(self, episode: _Episode, reason: EndReason | None) -> EpisodeMessage:
+        assert episode.id is not None
+        end_s = episode.seen_s if episode.low_since_s is None else episode.low_since_s
+        return {
+            "type": "episode",
+            "stream": self._stream,
+            "run": self._run,
+            "event": "end" if reason else "start",
+            "id": episode.id,
+            "face": episode.face,
+            "class": episode.expression,
+            "start": episode.start_s,
+            "apex": episode.apex_s,
+            "end": end_s if reason else None,
+            "peak": episode.peak,
+            "reason": reason,
+        }
+
+
+def _lasted(since_s: float, now_s: float, duration_s: float) -> bool:
+    return now_s - since_s >= duration_s - _TIME_SLACK_S

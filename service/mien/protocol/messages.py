@@ -1,0 +1,262 @@
+"""The messages that Mien sends. `serve` and `analyze` build them here, so both give the same numbers."""
+
+import secrets
+from collections.abc import Collection, Mapping
+from typing import Literal, NotRequired, cast
+
+import orjson
+from typing_extensions import TypedDict  # pydantic makes schemas only from this one before Python 3.12
+
+from mien_models.results import Face
+from mien_models.vocabulary import BaselineState, Input, Phase
+from mien_sensors.errors import InputError
+from mien_sensors.frame import BadFrame, Frame
+
+PROTOCOL_VERSION = 1
+
+StreamState = Literal["starting", "running", "stalled", "lost", "ended"]
+EndReason = Literal["ended", "face_lost", "source_lost", "model_changed"]
+
+
+class PoseMessage(TypedDict):
+    """Degrees. Positive yaw turns to the image's right, pitch up and roll clockwise; R = Ry·Rx·Rz."""
+
+    yaw: float
+    pitch: float
+    roll: float
+    position_mm: list[float] | None
+
+
+class FaceMessage(TypedDict):
+    """One face. All but `id` can be left out by `fields`; `--aus-only` removes `expression` and `phase`."""
+
+    id: int
+    box: NotRequired[list[int]]
+    evidence: NotRequired[list[Input]]
+    baseline: NotRequired[BaselineState]
+    quality: NotRequired[float]
+    warnings: NotRequired[list[str]]
+    pose: NotRequired[PoseMessage]
+    expression: NotRequired[dict[str, float]]
+    phase: NotRequired[Phase]
+    aus: NotRequired[dict[str, float | None]]
+    active_aus: NotRequired[list[str]]
+    intensity: NotRequired[dict[str, float | None]]
+
+
+class FrameMessage(TypedDict):
+    """One frame, largest face first. A frame that couldn't be read has an `error`, and null for `faces`."""
+
+    type: Literal["frame"]
+    stream: str
+    seq: int
+    frame: int
+    time: float
+    file: str | None
+    run: str
+    captured_at: float
+    latency_ms: float
+    model: str
+    size: list[int] | None
+    simulated: bool
+    faces: list[FaceMessage] | None
+    error: NotRequired[str]
+    sequence: NotRequired[str]
+    label: NotRequired[str]
+
+
+# Times are media seconds. `apex` and `peak` are the best so far; `end` and `reason` are null at the start.
+EpisodeMessage = TypedDict(
+    "EpisodeMessage",
+    {
+        "type": Literal["episode"],
+        "stream": str,
+        "run": str,
+        "event": Literal["start", "end"],
+        "id": str,
+        "face": int,
+        "class": str,
+        "start": float,
+        "apex": float,
+        "end": float | None,
+        "peak": float,
+        "reason": EndReason | None,
+    },
+)
+
+
+class StreamStatus(TypedDict):
+    stream: str
+    state: StreamState
+    detail: str | None  # the state in words, such as why the source was lost
+    source: str
+    simulated: bool
+    model: str
+    classes: list[str]
+    aus: list[str]
+    sequence: str | None
+    label: str | None
+
+
+class StatusMessage(StreamStatus):
+    """The source's state changed, or the model did."""
+
+    type: Literal["status"]
+
+
+class HelloMessage(StreamStatus):
+    """The first message of a subscription, with the start of each episode that is still open."""
+
+    type: Literal["hello"]
+    protocol: int
+    episodes: list[EpisodeMessage]
+
+
+class DroppedMessage(TypedDict):
+    """How many frames this subscriber has lost since the last such notice."""
+
+    type: Literal["dropped"]
+    stream: str
+    count: int
+
+
+class ErrorMessage(TypedDict):
+    """What was wrong with a request."""
+
+    type: Literal["error"]
+    error: str
+
+
+class AckMessage(TypedDict):
+    """The answer to each ingested frame, counted from 0, with an `error` if it was refused."""
+
+    type: Literal["ack"]
+    frame: int
+    error: NotRequired[str]
+
+
+Message = FrameMessage | HelloMessage | StatusMessage | EpisodeMessage | DroppedMessage | ErrorMessage
+
+FACE_FIELDS = tuple(FaceMessage.__annotations__)
+
+
+def new_run() -> str:
+    return secrets.token_hex(4)
+
+
+def frame_message(
+    frame: Frame | BadFrame,
+    faces: Collection[Face],
+    *,
+    stream: str,
+    seq: int,
+    run: str,
+    model: str,
+    arrived_at: float,
+    latency_ms: float,
+    aus_only: bool = False,
+) -> FrameMessage:
+    """`arrived_at` is Unix time, and stands in where the camera gives no time of exposure."""
+    message: FrameMessage = {
+        "type": "frame",
+        "stream": stream,
+        "seq": seq,
+        "frame": frame.index,
+        "time": round(float(frame.time_s), 6),
+        "file": frame.file and valid_text(frame.file),
+        "run": run,
+        "captured_at": round(arrived_at, 6),
+        "latency_ms": round(latency_ms, 2),
+        "model": valid_text(model),
+        "size": None,
+        "simulated": False,
+        "faces": None,
+    }
+    if isinstance(frame, BadFrame):
+        message["error"] = valid_text(frame.error)
+        return message
+    message["size"] = list(frame.size)
+    message["simulated"] = frame.simulated
+    message["faces"] = [_face_message(face, aus_only) for face in faces]
+    if frame.captured_at is not None:
+        message["captured_at"] = round(float(frame.captured_at), 6)
+    # A data set names its sequences after their emotion.
+    if frame.sequence is not None and not aus_only:
+        message["sequence"] = valid_text(frame.sequence)
+    if frame.label is not None and not aus_only:
+        message["label"] = valid_text(frame.label)
+    return message
+
+
+def status_of(hello: HelloMessage) -> StatusMessage:
+    shared = {name: value for name, value in hello.items() if name in StreamStatus.__annotations__}
+    return cast(StatusMessage, {"type": "status", **shared})
+
+
+def top_class(face: FaceMessage) -> str:
+    return max(face["expression"], key=face["expression"].__getitem__)
+
+
+def parse_fields(text: str) -> frozenset[str]:
+    """The face fields in a comma-separated list. A frame's own fields are always sent, and may be named."""
+    names = {name.strip() for name in text.split(",")} - {""}
+    if "faces" in names:
+        names.update(FACE_FIELDS)
+    if unknown := names.difference(FACE_FIELDS, FrameMessage.__annotations__):
+        raise InputError(f"fields: {min(unknown)[:40]!r} is not a field. Use {', '.join(FACE_FIELDS)}.")
+    return frozenset(names.intersection(FACE_FIELDS) | {"id"})
+
+
+def select_fields(message: FrameMessage, fields: Collection[str]) -> FrameMessage:
+    if not message["faces"]:
+        return message
+    faces = [{name: value for name, value in face.items() if name in fields} for face in message["faces"]]
+    return {**message, "faces": cast(list[FaceMessage], faces)}
+
+
+def encode(message: Message | AckMessage) -> bytes:
+    """Compact UTF-8 JSON."""
+    return orjson.dumps(message, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _face_message(face: Face, aus_only: bool) -> FaceMessage:
+    pose = face.pose
+    message: FaceMessage = {
+        "id": face.id,
+        "box": list(face.box),
+        "evidence": list(face.evidence),
+        "baseline": face.baseline,
+        "quality": round(face.quality, 3),
+        "warnings": list(face.warnings),
+        "pose": {
+            "yaw": round(pose.yaw, 2),
+            "pitch": round(pose.pitch, 2),
+            "roll": round(pose.roll, 2),
+            "position_mm": None if pose.position_mm is None else [round(x, 1) for x in pose.position_mm],
+        },
+        "expression": _rounded_distribution(face.expression),
+        "phase": face.phase,
+        "aus": _rounded(face.aus, 4),
+        "active_aus": list(face.active_aus),
+        "intensity": _rounded(face.intensity, 2),
+    }
+    if aus_only:
+        del message["expression"], message["phase"]
+    return message
+
+
+def _rounded(values: Mapping[str, float | None], digits: int) -> dict[str, float | None]:
+    return {name: None if value is None else round(value, digits) for name, value in values.items()}
+
+
+def _rounded_distribution(probabilities: Mapping[str, float]) -> dict[str, float]:
+    """The top class takes up the rounding, so that the sum stays 1."""
+    rounded = {name: round(value, 4) for name, value in probabilities.items()}
+    top = max(rounded, key=rounded.__getitem__)
+    rounded[top] = round(rounded[top] + 1.0 - sum(rounded.values()), 4)
+    return rounded
+
+
+def valid_text(text: str) -> str:
+    """A file name that isn't UTF-8 reaches Python with lone surrogates, which JSON can't hold."""
+    return text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,58 @@
+"""Webcam-like pictures made from real photos, with faces at known places."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from mien_models.observe.color.tracker import ColorTracker
+from mien_sensors.frame import ColorImage, Intrinsics
+from tests import needs
+
+PEOPLE = ("001", "006", "011", "016", "021", "026")
+
+
+def image(pixels, time_s=0.0):
+    height, width = pixels.shape[:2]
+    return ColorImage(np.ascontiguousarray(pixels), Intrinsics.assumed(width, height), time_s)
+
+
+def only_face(pixels):
+    (face,) = ColorTracker().find(image(pixels))
+    return face
+
+
+@cache
+def photo(person="001", kind="neutral"):
+    pixels = cv2.imread(str(needs.data(f"london/{kind}/{person}.jpg")))
+    return pixels, only_face(pixels)
+
+
+def empty(size=(640, 480)):
+    return np.full((size[1], size[0], 3), 215, np.uint8)
+
+
+def scene(person="001", kind="neutral", at=(320, 220), span_px=70, roll_deg=0, onto=None):
+    """The head, with `span_px` between its outer eye corners: 70 is 0.7 m from a webcam, and 25 is 2 m."""
+    pixels, face = photo(person, kind)
+    scale = span_px / face.alignment.span_px
+    head = cv2.resize(pixels[:, 130:545], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    centre = (face.alignment.centre_px[:2] - (130, 0) + 0.5) * scale - 0.5
+    move = cv2.getRotationMatrix2D(tuple(centre), -roll_deg, 1)
+    move[:, 2] += at - centre
+    canvas = empty() if onto is None else onto.copy()
+    return cv2.warpAffine(head, move, canvas.shape[1::-1], canvas, borderMode=cv2.BORDER_TRANSPARENT)
+
+
+def noisy(pixels, gain=1.0, sigma=2.0, seed=0):
+    noise = np.random.default_rng(seed).standard_normal(pixels.shape, np.float32)
+    return (pixels * np.float32(gain) + sigma * noise).round().clip(0, 255).astype(np.uint8)
+
+
+def follow(pictures, tracker=None, fps=30):
+    tracker = tracker or ColorTracker()
+    return [tracker.step(image(pixels, index / fps)) for index, pixels in enumerate(pictures)]
+
+
+def ids(frames):
+    return [[face.id for face in faces] for faces in frames]

@@ -1,0 +1,191 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+from mien_models.observe.color.detector import FAR, NEAR
+from mien_models.observe.color.geometry import GEOMETRY_NAMES, geometry
+from mien_models.observe.color.topology import NOSE_TIP
+from mien_models.observe.color.tracker import ColorTracker
+from mien_models.simulation import scripts
+from tests import needs
+from tests.models.filming import film, stranger
+from tests.models.observe.color.scenes import PEOPLE, empty, follow, ids, image, noisy, only_face, scene
+
+HARD_PICTURES = {
+    "two metres away": lambda: noisy(scene(span_px=25)),
+    "far in a wide picture": lambda: scene(at=(1500, 400), span_px=34, onto=empty((1920, 1080))),
+    "upright phone picture": lambda: scene(at=(200, 700), span_px=20, onto=empty((540, 960))),
+    "filling the picture": lambda: scene(span_px=280),
+    "dim": lambda: noisy(scene(), gain=0.06),
+    "grey": lambda: cv2.cvtColor(cv2.cvtColor(scene(), cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR),
+    "lying down": lambda: scene(roll_deg=65),
+}
+
+
+def pair(left="001", right="006", left_px=70, right_px=55):
+    return scene(right, at=(470, 220), span_px=right_px, onto=scene(left, at=(150, 220), span_px=left_px))
+
+
+@pytest.mark.parametrize("name", HARD_PICTURES)
+def test_hard_pictures_give_one_face_as_a_still_and_as_video(name):
+    pixels = HARD_PICTURES[name]()
+    assert only_face(pixels).id == 0
+    assert ids(follow([pixels] * 3)) == [[0]] * 3
+
+
+def test_landmarks_lie_where_the_authors_marked_them():
+    folder = needs.data("kinect-stills")
+    marks = np.loadtxt(folder / "labels.csv", delimiter=",", skiprows=1, usecols=range(4, 34)).reshape(
+        6, 54, 15, 2
+    )
+    errors = [
+        only_face(cv2.imread(str(folder / f"person0{person + 1}/color/026.png"))).landmarks_px[
+            [33, 263, NOSE_TIP, 61, 291], :2
+        ]
+        - marks[person, 26, [0, 6, 8, 11, 13]]
+        for person in range(6)
+    ]
+    assert np.linalg.norm(errors, axis=2).mean() < 2.5
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 700), (700, 3), (33, 47), (480, 640)])
+def test_pictures_without_a_face_give_none(shape):
+    random = np.random.default_rng(0)
+    pictures = [np.zeros((*shape, 3), np.uint8), random.integers(256, size=(*shape, 3), dtype=np.uint8)]
+    assert ids(follow(pictures)) == [[], []]
+    assert ColorTracker().find(image(pictures[1])) == []
+
+
+def test_a_still_and_its_video_give_the_same_numbers_and_hold_still():
+    pixels = scene()
+    arriving = [scene(at=(320 + 6 * step, 220)) for step in range(5, 0, -1)]
+    faces = [faces[0] for faces in follow(arriving + [pixels] * 8)]
+    assert np.abs(geometry(faces[-1]) - geometry(only_face(pixels))).mean() < 0.003  # 0.3 mm
+    np.testing.assert_array_equal(faces[-1].points_px, faces[-4].points_px)
+
+
+def test_a_steady_face_needs_few_runs_of_the_networks(runs):
+    takes = [noisy(scene(), seed=seed) for seed in range(3)]
+    frames = follow(takes * 20)
+    assert ids(frames) == [[0]] * 60
+    assert runs[FAR.name] + runs[NEAR.name] <= 4
+    assert runs["face_landmark"] <= 26
+    assert runs["iris_landmark"] <= 12
+    assert np.std([faces[0].points_px[:, :2] for faces in frames], axis=0).mean() < 0.3
+
+
+def test_a_move_of_one_pixel_is_measured_at_once_and_a_still_face_soon():
+    before, after = follow([scene(), scene(at=(321, 220))])
+    assert (after[0].points_px - before[0].points_px)[:, 0].mean() == pytest.approx(1, abs=0.3)
+    first, *_, fourth = follow([scene()] * 4)
+    assert fourth[0] is not first[0]
+
+
+def test_a_blink_is_seen_on_its_first_frame():
+    folder = needs.data("kinect-stills/person01/color")
+    rest, shut = (cv2.imread(str(folder / name)) for name in ("026.png", "029.png"))
+    gaps = [
+        geometry(faces[0])[GEOMETRY_NAMES.index("left_lid_gap")] for faces in follow([rest, rest, shut, rest])
+    ]
+    assert gaps[2] < 0.6 * min(gaps[1], gaps[3])
+
+
+def test_a_quick_head_keeps_its_id_and_its_landmarks():
+    places = [(120 + 35 * step, 220 + 8 * step) for step in range(12)]
+    frames = follow(scene(at=place, roll_deg=3 * step) for step, place in enumerate(places))
+    assert ids(frames) == [[0]] * 12
+    assert np.abs([faces[0].alignment.centre_px[:2] for faces in frames] - np.array(places)).max() < 2
+
+
+def test_a_cut_to_a_stranger_in_the_same_place_gives_a_new_id_at_once():
+    assert ids(follow(scene(person) for person in PEOPLE)) == [[number] for number in range(len(PEOPLE))]
+
+
+def test_a_sudden_smile_or_lamp_is_no_cut():
+    side_light = (scene() * np.linspace(0.1, 1, 640)[:, None]).astype(np.uint8)
+    assert ids(follow([scene(), scene(kind="smiling"), scene(), side_light, scene()])) == [[0]] * 5
+
+
+def test_a_head_that_speeds_up_to_8_degrees_a_frame_is_no_cut():
+    every = sorted(needs.data("truedepth-head-turn/color").iterdir())
+    paths = every[28:34:3] + every[34:80:5]
+    assert ids(follow(cv2.imread(str(path)) for path in paths)) == [[0]] * len(paths)
+
+
+def test_people_who_swap_places_never_get_each_others_ids():
+    before, after = (
+        {face.box[0] < 320: face.id for face in faces}
+        for faces in follow([pair(left_px=60, right_px=60), pair("006", "001", 60, 60)])
+    )
+    assert len(before) == len(after) == 2
+    assert after[True] != before[True]
+    assert after[False] != before[False]
+
+
+def test_a_head_that_passes_before_another_keeps_its_own_id():
+    behind = scene("006", span_px=55)
+    frames = follow(scene("001", at=(x, 225), onto=behind) for x in range(110, 540, 10))
+    assert {faces[0].id for faces in frames} == {0}
+    assert all(face.id != 0 for faces in frames for face in faces[1:])
+    assert len(frames[0]) == len(frames[-1]) == 2
+
+
+def test_a_face_keeps_its_id_over_a_short_absence_only():
+    assert ids(follow([scene(), empty(), empty(), scene()]))[-1] == [0]
+    assert ids(follow([scene(), empty(), empty(), scene()], fps=1))[-1] == [1]
+
+
+def test_a_newcomer_is_found_within_a_second_and_faces_come_largest_first():
+    frames = follow([scene("006", at=(470, 220), span_px=55)] + [pair()] * 10, fps=10)
+    assert ids(frames)[0] == [0]
+    assert ids(frames)[-1] == [1, 0]
+
+
+def test_with_no_room_the_largest_face_is_kept():
+    both = pair(left_px=90, right_px=45)
+    (found,) = ColorTracker(max_faces=1).find(image(both))
+    frames = follow(
+        [scene("006", at=(470, 220), span_px=45)] + [both] * 10, ColorTracker(max_faces=1), fps=10
+    )
+    assert all(len(faces) == 1 for faces in frames)
+    assert found.box[0] < 320
+    assert frames[-1][0].box[0] < 320
+
+
+def test_a_change_of_picture_size_is_survived():
+    assert (
+        len(follow([scene(at=(560, 380)), scene(at=(100, 90), span_px=40, onto=empty((200, 200)))])[-1]) == 1
+    )
+
+
+def test_reset_restarts_ids():
+    tracker = ColorTracker()
+    follow([scene("001"), scene("006")], tracker)
+    tracker.reset()
+    assert ids(follow([scene("011")], tracker)) == [[0]]
+
+
+def test_no_reference_to_the_pixels_is_kept():
+    pixels, tracker = scene(), ColorTracker()
+    before = sys.getrefcount(pixels)
+    faces = tracker.step(image(pixels))
+    assert faces
+    assert sys.getrefcount(pixels) == before
+
+
+def test_litert_is_not_imported_until_a_picture_comes():
+    script = "import sys, mien_models.observe.color.tracker as t; t.ColorTracker()"
+    script += "; sys.exit('ai_edge_litert' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("seed", [8, 10, 5003, 5009])
+def test_keeps_a_dark_face_in_dim_noisy_video(seed):
+    person, tracker = stranger(seed), ColorTracker()
+    frames = film(person, scripts.mixed(person, seed, duration_s=1), "color", "poor webcam")
+    ids = [face.id for frame in frames for face in tracker.step(frame.color)]
+    assert len(ids) >= 0.8 * len(frames)
+    assert set(ids) == {0}

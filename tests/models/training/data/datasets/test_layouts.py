@@ -1,0 +1,167 @@
+"""The readers list takes without decoding them, so empty files stand in for the pictures."""
+
+import numpy as np
+import pytest
+
+from mien_models.training.data.datasets.coding import COLUMN_OF_AU
+from mien_models.training.data.datasets.layouts import read_dataset
+from mien_sensors.errors import InputError
+
+
+def make(root, tree):
+    for name, text in tree.items():
+        path = root / name
+        (path if name.endswith("/") else path.parent).mkdir(parents=True, exist_ok=True)
+        if not name.endswith("/"):
+            path.write_bytes(text.encode())
+    return root
+
+
+def empty(*names):
+    return dict.fromkeys(names, "")
+
+
+def takes(dataset):
+    return [(example.name, example.subject, example.label) for example in dataset.examples]
+
+
+def present(example, au):
+    return example.coding.present[:, COLUMN_OF_AU[au]].tolist()
+
+
+def test_bu4dfe_in_any_case_among_strays(tmp_path):
+    meshes = empty("F001/Happy/000.wrl", "m002/SAD/000.WRL", "m002/Fear/", "F001/Thumbs.db", "F001/notes/")
+    strays = empty("BU_WrlViewer_V2/samples/face.wrl", "BU4DFE_BND_V1.1/F001/Happy/000.bnd", "readme.txt")
+    dataset = read_dataset(make(tmp_path, meshes | strays))
+    assert takes(dataset) == [("F001/Happy", "f001", "happiness"), ("m002/SAD", "m002", "sadness")]
+    assert [skipped.name for skipped in dataset.skipped] == ["m002/Fear"]
+    assert takes(read_dataset(tmp_path / "F001")) == [("Happy", "f001", "happiness")]
+
+
+def test_disfa(tmp_path):
+    labels = {
+        "actionunit_labels/SN001/SN001_au12.txt": "1,0\r\n2,1\r\n3,2\r\n\r\n",
+        "actionunit_labels/SN001/SN001_AU4.txt": "1,5\n2,0\n",
+        "actionunit_labels/SN002/SN002_au12.txt": "1,0\n",
+        "actionunit_labels/SN003/SN003_au12.txt": "1,7\n",
+    }
+    videos = empty("A_Right/RightVideoSN001_comp.avi", "Videos_Left/LeftVideoSN001_comp.avi", "SN003.avi")
+    dataset = read_dataset(make(tmp_path, labels | videos))
+    (example,) = dataset.examples
+    assert takes(dataset) == [("Videos_Left/LeftVideoSN001_comp.avi", "sn001", None)]
+    assert example.coding.frames.tolist() == [0, 1, 2]
+    assert (present(example, 12), present(example, 4), present(example, 6)) == (
+        [0, 0, 1],
+        [1, 0, -1],
+        [-1] * 3,
+    )
+    assert example.coding.intensity[:, COLUMN_OF_AU[12]].tolist() == [0, 1, 2]
+    assert "no video" in dataset.skipped[0].cause
+    assert "SN003_au12.txt, line 1" in dataset.skipped[1].cause
+
+
+def test_bp4d_matches_frames_to_images_by_number(tmp_path):
+    table = "0,1,2,3,12\n10,0,9,1,1\n11,0,0,0,0\n12,1,9,1,0\n"
+    tables = {"AUCoding/AU_OCC/F001_T1.csv": table, "AUCoding/AU_OCC/F001_T2.csv": table}
+    images = empty(*(f"Sequences/f001/t1/{number:04}.jpg" for number in (8, 9, 10, 12, 13)))
+    dataset = read_dataset(make(tmp_path, tables | images))
+    (example,) = dataset.examples
+    assert (example.source.frames.start, example.source.frames.stop) == (2, 4)
+    assert example.coding.frames.tolist() == [2, 3]
+    assert (present(example, 1), present(example, 2), present(example, 12)) == ([0, 1], [-1, -1], [1, 0])
+    assert "F001/T2" in dataset.skipped[0].cause
+
+
+def test_ckplus(tmp_path):
+    images = empty(*(f"cohn-kanade-images/S005/00{take}/{frame}.png" for take in "1234" for frame in "123"))
+    labels = {
+        "Emotion/S005/001/S005_001_00000003_emotion.txt": "   2.0000000e+00\n",
+        "FACS/S005/001/S005_001_00000003_facs.txt": "  1.4e+01  0.0e+00\n  1.2e+01  3.0e+00\n 4.3e+01 0\n",
+        "FACS/S005/002/S005_002_00000003_facs.txt": "1 0\n",
+        "Emotion/S005/004/S005_004_00000003_emotion.txt": "9\n",
+    }
+    dataset = read_dataset(make(tmp_path, images | labels))
+    assert [example.label for example in dataset.examples] == ["contempt", None]
+    example = dataset.examples[0]
+    assert example.coding.frames.tolist() == [0, 2]
+    assert (present(example, 14), present(example, 12), present(example, 1)) == ([0, 1], [0, 1], [0, 0])
+    np.testing.assert_equal(example.coding.intensity[1, [COLUMN_OF_AU[14], COLUMN_OF_AU[12]]], [np.nan, 3])
+    assert "from 0 to 7" in dataset.skipped[0].cause
+
+
+def test_folders_of_any_source(tmp_path):
+    tree = empty(
+        *("Ann/Happy/1/intrinsic.json", "Ann/Happy/2.MP4", "Ann/Happy/notes.txt", "Ann/Happy/cover.jpg"),
+        *("Ann/Happy/3/", "Ann/WINK/a/0.png", "bo/wink/0.png", "bo/sad/intrinsic.json", "bo/sad/depth/"),
+        *("bo/fear/first/clip.bag", "notes/2024/a.txt", "__MACOSX/Ann/Happy/._2.MP4", ".DS_Store"),
+    )
+    dataset = read_dataset(make(tmp_path, tree | {"Ann/Happy/1/truth.csv": "frame,AU12\n0,0\n1,1\n"}))
+    assert takes(dataset) == [
+        ("Ann/Happy/2.MP4", "ann", "happiness"),
+        ("Ann/Happy/1", "ann", "happiness"),
+        ("Ann/WINK/a", "ann", "wink"),
+        ("bo/fear/first/clip.bag", "bo", "fear"),
+        ("bo/sad", "bo", "sadness"),
+        ("bo/wink", "bo", "wink"),
+    ]
+    assert present(dataset.examples[1], 12) == [0, 1]
+    assert [skipped.name for skipped in dataset.skipped] == ["Ann/Happy/3"]
+    assert {take[1:] for take in takes(read_dataset(tmp_path / "Ann"))} == {
+        ("ann", "happiness"),
+        ("ann", "wink"),
+    }
+
+
+CLIPS = empty("clips/ann 1.mp4", "clips/bo/0.png")
+MANIFESTS = {
+    "plain": "path,subject,label\nclips/ann 1.mp4,ann,happiness\nclips/bo,bo,wink\n",
+    "spreadsheet": "\ufeffMy takes;;\r\n;;\r\nLabel; Path ;SUBJECT\r\nHappy;.\\Clips\\Ann 1.MP4;Ann\r\n;;\r\n"
+    '\r\nWink;"clips\\bo\\";Bo \r\n',
+    "another drive": "path\tsubject\tlabel\nD:\\study\\clips\\ann 1.mp4\tann\thappy\n"
+    "d:\\Study\\clips\\bo\tbo\twink",
+    "a row twice": "path,subject,label\nclips/ann 1.mp4,ann,happy\nclips/bo,bo,wink\n./clips/bo,bo,wink\n",
+}
+
+
+@pytest.mark.parametrize("text", MANIFESTS.values(), ids=MANIFESTS)
+def test_a_manifest_as_people_save_it(tmp_path, text):
+    dataset = read_dataset(make(tmp_path, CLIPS | {"takes.csv": text}) / "takes.csv")
+    assert [take[1:] for take in takes(dataset)] == [("ann", "happiness"), ("bo", "wink")]
+    for example, name in zip(dataset.examples, ("clips/ann 1.mp4", "clips/bo"), strict=True):
+        assert (tmp_path / name).samefile(example.source.target)
+    assert not dataset.skipped
+
+
+def test_a_manifests_ranges_au_files_and_bad_rows(tmp_path):
+    rows = [
+        "path,subject,label,AU file",
+        "clips/ann 1.mp4@5:9,ann,,aus.csv",
+        "webcam,bo,sad",
+        "clips/bo,,sad",
+    ]
+    make(tmp_path, CLIPS | {"takes.csv": "\n".join(rows), "aus.csv": "frame,AU12\n5,4\n"})
+    dataset = read_dataset(tmp_path / "takes.csv")
+    (example,) = dataset.examples
+    assert (example.label, example.source.frames.start, present(example, 12)) == (None, 5, [1])
+    assert "line 3: webcam doesn't exist" in dataset.skipped[0].cause
+    assert "line 4" in dataset.skipped[1].cause
+
+
+@pytest.mark.parametrize(
+    ("tree", "name", "cause"),
+    [
+        ({}, "nowhere", "doesn't exist"),
+        ({"a/notes.txt": ""}, "", "no usable data"),
+        ({"ann/happy/": ""}, "", "no usable data.*ann/happy.*empty"),
+        ({"m.xlsx": ""}, "m.xlsx", "CSV manifest"),
+        ({"m.csv": "a.mp4,ann,happy"}, "m.csv", "no header row.*path, subject and label"),
+        (
+            {"m.csv": "path,subject,label\na.mp4,ann,sad\na.mp4,bo,sad", "a.mp4": ""},
+            "m.csv",
+            "line 3: line 2",
+        ),
+    ],
+)
+def test_unusable_data_says_why(tmp_path, tree, name, cause):
+    with pytest.raises(InputError, match=cause):
+        read_dataset(make(tmp_path, tree) / name)
