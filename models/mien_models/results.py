@@ -19,10 +19,11 @@ class Face:
     warnings: tuple[str, ...]
     pose: Pose
     expression: dict[str, float]
-    phase: Phase
+    phase: Phase | None  # None from a `paper` model, whose AUs and intensities are also empty
     aus: dict[str, float | None]
     active_aus: tuple[str, ...]
     intensity: dict[str, float | None]
+    pinned: bool = False  # read against a baseline that the user gave, captured or loaded
 
 
 @dataclass(frozen=True, slots=True)

@@ -102,7 +102,7 @@ class Annotator:
             )
             return panel
         face = message["faces"][0]
-        notes = [f"face {face['id']}", *([face["phase"]] if "phase" in face else []), *face["warnings"]]
+        notes = [f"face {face['id']}", *filter(None, [face.get("phase")]), *face["warnings"]]
         self._text(panel, "    ".join(notes).replace("_", " "), _MARGIN_PX, 70, _DIM)
         y = _ROWS_TOP_PX
         for name, probability in face.get("expression", {}).items():

@@ -94,7 +94,7 @@ def _face_values(face: FaceMessage) -> dict[str, float | None]:
         "pitch": pose["pitch"],
         "roll": pose["roll"],
         **dict(zip("xyz", pose["position_mm"] or (), strict=False)),
-        "phase": PHASES.index(face["phase"]) if "phase" in face else None,
+        "phase": PHASES.index(phase) if (phase := face.get("phase")) else None,
         **{f"p_{name}": value for name, value in {**face.get("expression", {}), **face["aus"]}.items()},
         **{f"{au}_r": value for au, value in face["intensity"].items()},
     }

@@ -99,7 +99,8 @@ def _face_values(face: FaceMessage) -> Iterator[_Value]:
         yield "position", [*map(float, pose["position_mm"])]
     if "expression" in face:
         yield "class", [top_class(face)]
-        yield "phase", [face["phase"]]
+    if phase := face.get("phase"):
+        yield "phase", [phase]
     groups: dict[str, Mapping[str, float | None]] = {
         "expression": face.get("expression", {}),
         "au": face["aus"],

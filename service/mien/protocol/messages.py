@@ -34,11 +34,12 @@ class FaceMessage(TypedDict):
     box: NotRequired[list[int]]
     evidence: NotRequired[list[Input]]
     baseline: NotRequired[BaselineState]
+    pinned: NotRequired[bool]
     quality: NotRequired[float]
     warnings: NotRequired[list[str]]
     pose: NotRequired[PoseMessage]
     expression: NotRequired[dict[str, float]]
-    phase: NotRequired[Phase]
+    phase: NotRequired[Phase | None]
     aus: NotRequired[dict[str, float | None]]
     active_aus: NotRequired[list[str]]
     intensity: NotRequired[dict[str, float | None]]
@@ -59,6 +60,7 @@ class FrameMessage(TypedDict):
     model: str
     size: list[int] | None
     simulated: bool
+    baseline_waiting: bool  # a given or captured baseline is held, but applies to no face in view
     faces: list[FaceMessage] | None
     error: NotRequired[str]
     sequence: NotRequired[str]
@@ -155,6 +157,7 @@ def frame_message(
     arrived_at: float,
     latency_ms: float,
     aus_only: bool = False,
+    baseline_waiting: bool = False,
 ) -> FrameMessage:
     """`arrived_at` is Unix time, and stands in where the camera gives no time of exposure."""
     message: FrameMessage = {
@@ -170,6 +173,7 @@ def frame_message(
         "model": valid_text(model),
         "size": None,
         "simulated": False,
+        "baseline_waiting": baseline_waiting,
         "faces": None,
     }
     if isinstance(frame, BadFrame):
@@ -226,6 +230,7 @@ def _face_message(face: Face, aus_only: bool) -> FaceMessage:
         "box": list(face.box),
         "evidence": list(face.evidence),
         "baseline": face.baseline,
+        "pinned": face.pinned,
         "quality": round(face.quality, 3),
         "warnings": list(face.warnings),
         "pose": {
