@@ -16,7 +16,7 @@ from joblib import Parallel, delayed
 from mien_models.maths.arrays import Bool, Float64
 from mien_models.maths.dbn.cases import Cases
 from mien_models.maths.dbn.learning import fit_node
-from mien_models.maths.dbn.network import Network, Node
+from mien_models.maths.dbn.network import Dbn, DbnNode
 from mien_models.measure.actions.model import ActionModel
 from mien_models.measure.baseline import Baseline
 from mien_models.model import Model, load_model
@@ -93,9 +93,9 @@ def variants(full: ActionModel, frames: ActionFrames, transitions: Cases) -> dic
     mute = tuple(replace(component, weight=0.0) for component in full.appearance.components)
     shapeless = replace(full, appearance=replace(full.appearance, components=mute))
     priors = 1 / (1 + np.exp(-full.prior_log_odds))
-    alone = Network(
-        tuple(Node((), (), priors[[au]]) for au in range(count)),
-        tuple(Node((au,), (), priors[[au, au]]) for au in range(count)),
+    alone = Dbn(
+        tuple(DbnNode((), (), priors[[au]]) for au in range(count)),
+        tuple(DbnNode((au,), (), priors[[au, au]]) for au in range(count)),
         network.step_s,
         tuple((au,) for au in range(count)),
         (),

@@ -17,8 +17,8 @@ from mien_models.follow.action_filter import ActionFilter
 from mien_models.maths.arrays import Float32, Float64
 from mien_models.maths.dbn.cases import Cases
 from mien_models.maths.dbn.filter import ClusterFilter
-from mien_models.maths.dbn.learning import fit_network, unlinked_network
-from mien_models.maths.dbn.network import Network
+from mien_models.maths.dbn.learning import fit_dbn, unlinked_dbn
+from mien_models.maths.dbn.network import Dbn
 from mien_models.maths.dbn.plan import Plan
 from mien_models.maths.dbn.structure import find_clusters
 from mien_models.measure.actions.evidence import Appearance, Evidence, RestingAppearance
@@ -57,7 +57,7 @@ def report_cost() -> None:
         print(f"A step from {' and '.join(evidence):16} {1000 * seconds:6.1f} µs")
 
 
-def follow(network: Network, log_ratios: Float64) -> tuple[Float64, float]:
+def follow(network: Dbn, log_ratios: Float64) -> tuple[Float64, float]:
     """The marginals of every frame, and the CPU seconds per frame."""
     belief, marginals = ClusterFilter(Plan.of(network)), np.empty_like(log_ratios)
     belief.predict(STEP_S)
@@ -75,9 +75,7 @@ def report_clustering_error() -> None:
     slices = Cases(np.concatenate([labels[::15] for _, labels in seen]))
     transitions = Cases.of_transitions(seen, len(TWELVE), STEP_S)
     whole, clusters = (tuple(range(len(TWELVE))),), find_clusters(slices, len(TWELVE), MAX_CLUSTER_AUS, [])
-    clustered, free = (
-        fit_network(unlinked_network(c, (), STEP_S), slices, transitions) for c in (clusters, whole)
-    )
+    clustered, free = (fit_dbn(unlinked_dbn(c, (), STEP_S), slices, transitions) for c in (clusters, whole))
     # Unit Gaussian measurements two deviations apart, which are wrong in one frame of six.
     log_ratios = 2 * (2 * truth - 1 + RANDOM.normal(size=truth.shape))
 

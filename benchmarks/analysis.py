@@ -26,8 +26,8 @@ from mien_models.analyzer import Analyzer
 from mien_models.follow.face_filter import FaceFilter
 from mien_models.model import Model, load_model
 from mien_models.observe import observer
-from mien_models.observe.color.detector import FAR, NEAR
-from mien_models.observe.color.networks import network
+from mien_models.observe.color.landmarks.detector import FAR, NEAR
+from mien_models.observe.color.landmarks.networks import network
 from mien_models.observe.color.tracker import ColorTracker
 from mien_models.observe.depth.tracker import DepthTracker
 from mien_models.threads import use_one_core

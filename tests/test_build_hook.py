@@ -6,7 +6,7 @@ from hatchling.builders.sdist import SdistBuilder
 from hatchling.builders.wheel import WheelBuilder
 
 import hatch_build
-from mien_models.observe.color.networks import WEIGHTS
+from mien_models.observe.color.landmarks.networks import WEIGHTS
 from tests.needs import ROOT
 
 NAMES = sorted(member.rsplit("/", 1)[1] for member in hatch_build.SHA256_BY_MEMBER)

@@ -9,7 +9,7 @@ from mien_models.maths.arrays import Float32, Float64, Int64
 from mien_models.maths.pose import Pose
 from mien_models.observe.camera_geometry import line_of_sight, project, surface_behind, to_picture_camera
 from mien_models.observe.color.face import ColorFace
-from mien_models.observe.color.topology import NOSE_TIP
+from mien_models.observe.color.landmarks.topology import NOSE_TIP
 from mien_models.observe.color.tracker import ColorTracker
 from mien_models.observe.depth.tracker import DepthTracker, Head
 from mien_models.observe.identities import Identities

@@ -12,11 +12,11 @@ from mien_models.simulation import scripts
 from mien_models.simulation.acting.script import Script
 from mien_models.simulation.assets import Assets
 from mien_models.simulation.conditions import SENSORS, Conditions, DepthSensor, Light, Video
+from mien_models.simulation.people.body import Style
 from mien_models.simulation.people.face_model import EYES, NOSE_TIP
 from mien_models.simulation.people.london import Split
 from mien_models.simulation.person import Person, make_person
 from mien_models.simulation.render import render
-from mien_models.simulation.rendering.body import Style
 from mien_models.simulation.rendering.noise import noise
 from mien_sensors.frame import DepthImage, Frame
 

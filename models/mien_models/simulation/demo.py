@@ -9,14 +9,14 @@ import numpy as np
 from mien_models.maths.pose import Pose
 from mien_models.simulation.acting import motion
 from mien_models.simulation.acting.script import Script
-from mien_models.simulation.acting.timeline import Act, Timeline
+from mien_models.simulation.acting.stage import Act, Stage
 from mien_models.simulation.assets import DEFAULT_DATA, Assets, load_assets
 from mien_models.simulation.conditions import Conditions, Light, Video
+from mien_models.simulation.people.body import Style
 from mien_models.simulation.people.controls import vector
 from mien_models.simulation.people.likeness import Likeness
 from mien_models.simulation.person import Person, make_person
 from mien_models.simulation.render import render
-from mien_models.simulation.rendering.body import Style
 from mien_models.simulation.truth import write_truth
 from mien_sensors.recordings.demo import DEMO_FOLDER, write_demo
 
@@ -61,14 +61,14 @@ def demo_person(assets: Assets) -> Person:
 def demo_script(person: Person) -> Script:
     each_s = _ONSET_S + _HOLD_S + _OFFSET_S + _REST_S
     duration_s = _OPENING_S + len(_APEXES) * each_s
-    timeline = Timeline(np.random.default_rng(SEED), duration_s, FPS)
+    stage = Stage(np.random.default_rng(SEED), duration_s, FPS)
     for place, (label, apex) in enumerate(_APEXES.items()):
-        timeline.play(Act(label, vector(apex), _OPENING_S + place * each_s, _ONSET_S, _HOLD_S, _OFFSET_S))
+        stage.play(Act(label, vector(apex), _OPENING_S + place * each_s, _ONSET_S, _HOLD_S, _OFFSET_S))
     # Whole numbers of swings bring the head back to where it began, so that the loop has no jump.
-    swings = np.sin(2 * np.pi * timeline.time_s[:, None] / duration_s * (3, 4, 2)) * (9, 3, 2.5)
+    swings = np.sin(2 * np.pi * stage.time_s[:, None] / duration_s * (3, 4, 2)) * (9, 3, 2.5)
     rotation = np.array([Pose(*angles).rotation() for angles in swings])
     position_mm = motion.NECK_MM - rotation @ motion.NECK_MM
-    return replace(timeline.script(person, 0, gaze_reach=0.08), rotation=rotation, position_mm=position_mm)
+    return replace(stage.script(person, 0, gaze_reach=0.08), rotation=rotation, position_mm=position_mm)
 
 
 def build_demo(assets: Assets, folder: Path) -> None:

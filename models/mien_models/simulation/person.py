@@ -6,13 +6,13 @@ import numpy as np
 
 from mien_models.maths.arrays import Float32, Floats
 from mien_models.simulation.assets import Assets
+from mien_models.simulation.people import body
 from mien_models.simulation.people.controls import INDEX, vector
 from mien_models.simulation.people.correspondence import FEATURES, OVAL
 from mien_models.simulation.people.face_model import NOSE_TIP, FaceModel
 from mien_models.simulation.people.likeness import Likeness
 from mien_models.simulation.people.london import SPLITS, Split
-from mien_models.simulation.people.mesh import Material, Mesh, smoothstep
-from mien_models.simulation.rendering import body
+from mien_models.simulation.people.mesh import BodyMesh, Material, smoothstep
 from mien_sensors.jit import kernel
 
 CLOSED_GAP_MM = 0.2
@@ -35,8 +35,8 @@ class Person:
     rest_mm: Float32  # (vertices, 3)
     shapes_mm: Float32  # (controls, vertices, 3)
     hair: Float32  # (vertices,) 1 on the scalp
-    headgear: tuple[Mesh, ...]
-    torso: Mesh
+    headgear: tuple[BodyMesh, ...]
+    torso: BodyMesh
 
     @property
     def name(self) -> str:

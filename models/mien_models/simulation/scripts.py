@@ -11,7 +11,7 @@ from mien_models.maths.arrays import Float32, Float64
 from mien_models.simulation.acting import expressions, motion
 from mien_models.simulation.acting.script import Script, perform
 from mien_models.simulation.acting.speech import visemes, while_speaking
-from mien_models.simulation.acting.timeline import Act, Timeline
+from mien_models.simulation.acting.stage import Act, Stage
 from mien_models.simulation.people.controls import CONTROLS, INDEX
 from mien_models.simulation.person import Person
 from mien_models.vocabulary import AUS, EXPRESSIONS, NEUTRAL, Phase
@@ -45,11 +45,11 @@ def take(
         hold_s = duration_s - 2 * rest_s - onset_s - offset_s
     controls = expressions.fidget(rng) if expression == NEUTRAL else expressions.expression(rng, expression)
     act = Act(expression, controls, rest_s, onset_s, hold_s, offset_s)
-    timeline = Timeline(rng, act.end_s + rest_s, fps)
-    timeline.play(act)
+    stage = Stage(rng, act.end_s + rest_s, fps)
+    stage.play(act)
     if speaking:
-        timeline.speak(act.start_s, act.end_s)
-    return timeline.script(person, turn_deg)
+        stage.speak(act.start_s, act.end_s)
+    return stage.script(person, turn_deg)
 
 
 def single_au(
@@ -65,16 +65,16 @@ def single_au(
     rng = _rng(person, seed, au)
     onset_s, offset_s = _onset_and_offset_s(rng, au)
     act = Act(_label_of(au), expressions.single_au(rng, au), rest_s, onset_s, hold_s, offset_s)
-    timeline = Timeline(rng, act.end_s + rest_s, fps)
-    timeline.play(act)
-    return timeline.script(person, turn_deg)
+    stage = Stage(rng, act.end_s + rest_s, fps)
+    stage.play(act)
+    return stage.script(person, turn_deg)
 
 
 def rest(
     person: Person, seed: int = 0, *, fps: float = 30, duration_s: float = 3, turn_deg: float = 15
 ) -> Script:
     """Blinks and glances only."""
-    return Timeline(_rng(person, seed, "rest"), duration_s, fps).script(person, turn_deg)
+    return Stage(_rng(person, seed, "rest"), duration_s, fps).script(person, turn_deg)
 
 
 def speech(
@@ -82,13 +82,13 @@ def speech(
 ) -> Script:
     """Plain talk with pauses, labelled neutral."""
     rng = _rng(person, seed, "speech")
-    timeline = Timeline(rng, duration_s, fps)
+    stage = Stage(rng, duration_s, fps)
     start_s = 0.5
     while start_s < duration_s:
         end_s = start_s + rng.uniform(1.5, 4)
-        timeline.speak(start_s, end_s)
+        stage.speak(start_s, end_s)
         start_s = end_s + rng.uniform(0.2, 0.9)
-    return timeline.script(person, turn_deg)
+    return stage.script(person, turn_deg)
 
 
 def mixed(
@@ -96,17 +96,17 @@ def mixed(
 ) -> Script:
     """Expressions, single AUs, mixes, fidgets and speech, with rests between them."""
     rng = _rng(person, seed, "mixed")
-    timeline = Timeline(rng, duration_s, fps)
+    stage = Stage(rng, duration_s, fps)
     start_s = rng.uniform(0.7, 1.5)
     while start_s < duration_s:
         label, controls = _anything(rng, shares=(0.5, 0.22, 0.08, 0.2))
         onset_s, offset_s = _onset_and_offset_s(rng, label)
         act = Act(label, controls, start_s, onset_s, rng.lognormal(0.1, 0.6), offset_s)
-        timeline.play(act)
+        stage.play(act)
         if label is not None and rng.random() < (0.75 if label == NEUTRAL else 0.15):
-            timeline.speak(act.start_s, act.end_s)
+            stage.speak(act.start_s, act.end_s)
         start_s = act.end_s + 0.2 + rng.exponential(0.9)
-    return timeline.script(person, turn_deg)
+    return stage.script(person, turn_deg)
 
 
 def shuffle(person: Person, seed: int = 0, *, frames: int = 50, turn_deg: float = 35) -> Script:

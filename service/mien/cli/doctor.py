@@ -68,7 +68,7 @@ def _model() -> str:
 
 
 def _landmarks() -> str:
-    from mien_models.observe.color.networks import network
+    from mien_models.observe.color.landmarks.networks import network
 
     for name in (
         "face_detection_short_range",

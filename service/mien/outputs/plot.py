@@ -13,8 +13,8 @@ from matplotlib.figure import Figure, SubFigure
 
 from mien.outputs.colors import class_colors
 from mien.outputs.files import Write
+from mien.outputs.plot_series import PlotSeries
 from mien.outputs.staging import staged
-from mien.outputs.timeline import Timeline
 from mien.protocol.messages import EpisodeMessage, FrameMessage
 from mien_models.vocabulary import AU_NAMES, NEUTRAL
 from mien_sensors.errors import InputError
@@ -43,63 +43,63 @@ def plot_file(
         raise InputError(f"--plot {path}: the suffix chooses the format. Use {', '.join(SUFFIXES)}.")
     if len(streams) > MAX_STREAMS:
         raise InputError(f"--plot draws at most {MAX_STREAMS} sources, and there are {len(streams)}.")
-    timelines = {stream: Timeline(classes, aus) for stream in streams}
+    series_of = {stream: PlotSeries(classes, aus) for stream in streams}
 
     def write(message: FrameMessage | EpisodeMessage) -> None:
         if message["type"] == "frame":
-            timelines[message["stream"]].add_frame(message)
+            series_of[message["stream"]].add_frame(message)
         else:
-            timelines[message["stream"]].add_episode(message)
+            series_of[message["stream"]].add_episode(message)
 
     with staged(path, force) as partial:
         yield write
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # a class name in a script that the font lacks
-            draw(timelines, classes, aus).savefig(partial, format=path.suffix[1:].lower(), dpi=130)
+            draw(series_of, classes, aus).savefig(partial, format=path.suffix[1:].lower(), dpi=130)
 
 
-def draw(timelines: dict[str, Timeline], classes: Sequence[str], aus: Sequence[str]) -> Figure:
+def draw(series_of: dict[str, PlotSeries], classes: Sequence[str], aus: Sequence[str]) -> Figure:
     """A panel for each face that was in view at once, as many as fit."""
-    most = MAX_PANELS // len(timelines)
-    panels = [(stream, slot) for stream, line in timelines.items() for slot in (line.slots or [0])[:most]]
+    most = MAX_PANELS // len(series_of)
+    panels = [(stream, slot) for stream, line in series_of.items() for slot in (line.slots or [0])[:most]]
     heights_in = [_EXPRESSIONS_IN] * bool(classes) + [_AU_ROW_IN * len(aus)]
     figure = Figure((_WIDTH_IN, (sum(heights_in) + _MARGINS_IN) * len(panels)), layout="constrained")
     for panel, (stream, slot) in zip(figure.subfigures(len(panels), squeeze=False).flat, panels, strict=True):
-        timeline = timelines[stream]
+        series = series_of[stream]
         axes = panel.subplots(len(heights_in), sharex=True, height_ratios=heights_in, squeeze=False)[:, 0]
-        axes[0].set_title(_title(stream, timeline, slot), loc="left", fontweight="bold")
+        axes[0].set_title(_title(stream, series, slot), loc="left", fontweight="bold")
         axes[-1].set_xlabel("Time (s)")
         if classes:
-            _draw_expressions(axes[0], timeline, slot, classes)
-        _draw_aus(panel, axes[-1], timeline, slot, aus)
+            _draw_expressions(axes[0], series, slot, classes)
+        _draw_aus(panel, axes[-1], series, slot, aus)
     return figure
 
 
-def _title(stream: str, timeline: Timeline, slot: int) -> str:
-    title = f"{stream} (simulated)" if timeline.simulated else stream
-    if not (ids := sorted(timeline.face_ids[slot])):
+def _title(stream: str, series: PlotSeries, slot: int) -> str:
+    title = f"{stream} (simulated)" if series.simulated else stream
+    if not (ids := sorted(series.face_ids[slot])):
         return f"{title}: no face was found"
     listed = ", ".join(map(str, ids[:_IDS_LISTED])) + (", ..." if len(ids) > _IDS_LISTED else "")
     return f"{title}: face {listed}" if len(ids) == 1 else f"{title}: faces {listed}, in turn"
 
 
-def _draw_expressions(axes: Axes, timeline: Timeline, slot: int, classes: Sequence[str]) -> None:
-    times_s, colors = timeline.times_s(), class_colors(classes)
+def _draw_expressions(axes: Axes, series: PlotSeries, slot: int, classes: Sequence[str]) -> None:
+    times_s, colors = series.times_s(), class_colors(classes)
     lines = []
-    for name, values in zip(classes, timeline.probabilities(slot)[0], strict=True):
+    for name, values in zip(classes, series.probabilities(slot)[0], strict=True):
         # A line needs two points, so one between gaps gets a dot.
         seen = np.pad(~np.isnan(values), 1)
         alone = seen[1:-1] & ~seen[:-2] & ~seen[2:]
         style = ".--" if name == NEUTRAL else ".-"
         lines += axes.plot(times_s, values, style, color=colors[name], linewidth=1.4, markevery=alone)
-        spans = [(start, end - start) for shown, start, end in timeline.episodes[slot] if shown == name]
+        spans = [(start, end - start) for shown, start, end in series.episodes[slot] if shown == name]
         axes.broken_barh(spans, (0, 1), color=colors[name], alpha=0.15, linewidth=0)
     axes.legend(lines, classes, loc="upper left", bbox_to_anchor=(1.005, 1), frameon=False, markerscale=0)
     axes.set(ylim=(-0.02, 1.02), ylabel="Probability")
 
 
-def _draw_aus(panel: SubFigure, axes: Axes, timeline: Timeline, slot: int, aus: Sequence[str]) -> None:
-    times_s = timeline.times_s()
+def _draw_aus(panel: SubFigure, axes: Axes, series: PlotSeries, slot: int, aus: Sequence[str]) -> None:
+    times_s = series.times_s()
     axes.set_facecolor("#d9d9d9")
     axes.set_yticks(np.arange(len(aus)), [f"{AU_NAMES.get(au, '')}  {au}" for au in aus], fontsize=7.5)
     axes.set_ylim(len(aus) - 0.5, -0.5)
@@ -108,7 +108,7 @@ def _draw_aus(panel: SubFigure, axes: Axes, timeline: Timeline, slot: int, aus: 
     edges_s = np.concatenate([times_s[:1], (times_s[1:] + times_s[:-1]) / 2, times_s[-1:]])
     if times_s.size == 1:
         edges_s += (-0.5, 0.5)
-    values = timeline.probabilities(slot)[1]
+    values = series.probabilities(slot)[1]
     rows = np.arange(len(aus) + 1) - 0.5
     mesh = axes.pcolormesh(edges_s, rows, values, cmap="Blues", vmin=0, vmax=1, rasterized=True)
     bar = axes.inset_axes((1.015, 0, 0.012, 1))

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from mien_models.follow.action_filter import ActionFilter
-from mien_models.maths.dbn.learning import unlinked_network
+from mien_models.maths.dbn.learning import unlinked_dbn
 from mien_models.measure.actions.evidence import Evidence
-from mien_models.measure.actions.measurement import Calibration, InputModel
+from mien_models.measure.actions.measurement import ActionInput, ScoreCalibration
 from mien_models.measure.actions.model import ActionModel
 from mien_models.training.fit.actions.crosstalk import no_crosstalk
 from mien_models.training.fit.actions.model import EXCLUSIONS
@@ -35,9 +35,9 @@ def follow(model, frames, names=("color",), fps=30):
 
 def one_au_model():
     """Its measurement is the logit itself, and its prior is one in ten."""
-    network = unlinked_network(((0,),), (), 1 / 30)
-    plain = Calibration(np.array([[1.0], [0.0], [0.0]]), np.array([[1.0], [0.0]]), np.ones(1))
-    inputs = {"depth": InputModel(plain, plain, np.ones(1, bool))}
+    network = unlinked_dbn(((0,),), (), 1 / 30)
+    plain = ScoreCalibration(np.array([[1.0], [0.0], [0.0]]), np.array([[1.0], [0.0]]), np.ones(1))
+    inputs = {"depth": ActionInput(plain, plain, np.ones(1, bool))}
     return ActionModel(("AU12",), network, inputs, np.zeros((3, 1)), no_crosstalk(1), None)
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from mien_models.simulation.assets import load_assets
+from mien_models.simulation.people.body import Style
 from mien_models.simulation.person import make_person
-from mien_models.simulation.rendering.body import Style
 from tests import needs
 
 

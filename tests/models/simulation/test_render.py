@@ -6,7 +6,7 @@ import pytest
 
 from mien_models.maths.pose import Pose
 from mien_models.observe.color.geometry import GEOMETRY_NAMES, geometry
-from mien_models.observe.color.topology import NOSE_TIP
+from mien_models.observe.color.landmarks.topology import NOSE_TIP
 from mien_models.observe.color.tracker import ColorTracker
 from mien_models.simulation import bu4dfe, demo, scripts
 from mien_models.simulation.acting.script import perform

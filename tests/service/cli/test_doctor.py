@@ -2,7 +2,7 @@ from typer.testing import CliRunner
 
 from mien.cli import doctor
 from mien.cli.main import app
-from mien_models.observe.color import networks
+from mien_models.observe.color.landmarks import networks
 from mien_sensors.cameras.survey import Finding
 
 

@@ -3,14 +3,14 @@ import numpy as np
 import pytest
 
 from mien.outputs.plot import draw, plot_file
-from mien.outputs.timeline import MAX_COLUMNS, Timeline
+from mien.outputs.plot_series import MAX_COLUMNS, PlotSeries
 from mien.protocol.episodes import EpisodeTracker
 from mien_models.vocabulary import AUS, EXPRESSIONS
 from tests.service.made_up import face, message
 
 
 def test_a_long_stream_is_averaged_into_a_bounded_timeline():
-    timeline, count = Timeline(EXPRESSIONS, AUS), 2 * MAX_COLUMNS + 400
+    timeline, count = PlotSeries(EXPRESSIONS, AUS), 2 * MAX_COLUMNS + 400
     frames = [message(0, face(probability=p)) for p in (0.2, 0.6)]
     for n in range(count):
         timeline.add_frame(frames[n % 2] | {"time": float(n)})
@@ -21,7 +21,7 @@ def test_a_long_stream_is_averaged_into_a_bounded_timeline():
 
 
 def test_each_face_keeps_its_panel_when_their_sizes_swap():
-    timeline, pair = Timeline(EXPRESSIONS, AUS), [face(7), face(9, "fear")]
+    timeline, pair = PlotSeries(EXPRESSIONS, AUS), [face(7), face(9, "fear")]
     for n in range(10):
         timeline.add_frame(message(n, *pair[:: 1 if n < 5 else -1]))
     panels = draw({"cam": timeline}, EXPRESSIONS, AUS).subfigs

@@ -8,7 +8,7 @@ import numpy as np
 from mien_models.maths.arrays import Float64
 from mien_models.maths.dbn import structure
 from mien_models.maths.dbn.cases import Cases
-from mien_models.maths.dbn.network import MIN_PROBABILITY, Network, Node
+from mien_models.maths.dbn.network import MIN_PROBABILITY, Dbn, DbnNode
 
 # A node is learned once it has been seen this often in each state, or making each switch.
 MIN_CASES = 10
@@ -16,17 +16,17 @@ MIN_CASES = 10
 _PRIOR_CASES = 4.0
 
 
-def unlinked_network(
+def unlinked_dbn(
     clusters: tuple[tuple[int, ...], ...], exclusions: tuple[tuple[int, ...], ...], step_s: float
-) -> Network:
+) -> Dbn:
     """Where learning starts when there is no earlier network: independent, rare and slow nodes."""
     nodes = range(sum(map(len, clusters)))
-    static = tuple(Node((), (), np.array([0.1])) for _ in nodes)
-    transition = tuple(Node((node,), (), np.array([0.003, 0.973])) for node in nodes)
-    return Network(static, transition, step_s, clusters, exclusions)
+    static = tuple(DbnNode((), (), np.array([0.1])) for _ in nodes)
+    transition = tuple(DbnNode((node,), (), np.array([0.003, 0.973])) for node in nodes)
+    return Dbn(static, transition, step_s, clusters, exclusions)
 
 
-def fit_network(base: Network, slices: Cases, transitions: Cases) -> Network:
+def fit_dbn(base: Dbn, slices: Cases, transitions: Cases) -> Dbn:
     """Learn the links and tables of every node with enough labels. The others stay as they are in `base`.
 
     Learned nodes take only learned parents, so no cycle can pass through a kept one.
@@ -55,7 +55,7 @@ def fit_network(base: Network, slices: Cases, transitions: Cases) -> Network:
     return replace(base, static=tuple(first), transition=tuple(later))
 
 
-def fit_node(cases: Cases, node: int, count: int, earlier: Sequence[int], parents: Sequence[int]) -> Node:
+def fit_node(cases: Cases, node: int, count: int, earlier: Sequence[int], parents: Sequence[int]) -> DbnNode:
     """The table for the given parents, from the cases in which all of them are known."""
     counts = cases.counts(node, [*(count + parent for parent in earlier), *parents])
     own_states = 2 if earlier else 1
@@ -66,7 +66,7 @@ def fit_node(cases: Cases, node: int, count: int, earlier: Sequence[int], parent
     # Where the data say that a node flips rather than persists, the nearest valid table ignores its past.
     flips = present[:, -1] < present[:, 0]
     present[flips] = _chance(counts.sum(axis=1))[flips, None]
-    return Node(tuple(earlier), tuple(parents), present.ravel().clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY))
+    return DbnNode(tuple(earlier), tuple(parents), present.ravel().clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY))
 
 
 def _chance(counts: Float64) -> Float64:

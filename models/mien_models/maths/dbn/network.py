@@ -14,7 +14,7 @@ MIN_PROBABILITY = 1e-6
 
 
 @dataclass(frozen=True)
-class Node:
+class DbnNode:
     """A node's parents and its conditional probability table."""
 
     earlier: tuple[int, ...]  # parents in the previous slice: the node itself, then at most one other
@@ -36,11 +36,11 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Network:
+class Dbn:
     """Links within a slice stay inside a cluster; links from the previous slice may cross clusters."""
 
-    static: tuple[Node, ...]
-    transition: tuple[Node, ...]
+    static: tuple[DbnNode, ...]
+    transition: tuple[DbnNode, ...]
     step_s: float  # the time between the two slices of `transition`
     clusters: tuple[tuple[int, ...], ...]
     exclusions: tuple[tuple[int, ...], ...]  # pairs that are never present together

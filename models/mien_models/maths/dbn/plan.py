@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mien_models.maths.arrays import Float64, Int64
-from mien_models.maths.dbn.network import Network
+from mien_models.maths.dbn.network import Dbn
 
 Variable = tuple[str, int]  # ("earlier" or "now", node)
 
@@ -36,7 +36,7 @@ class Plan:
     factor_masks: Int64  # (factors, clusters) the bits of a factor's index that a cluster owns
 
     @classmethod
-    def of(cls, network: Network, scopes: Sequence[Sequence[int]] = ()) -> "Plan":
+    def of(cls, network: Dbn, scopes: Sequence[Sequence[int]] = ()) -> "Plan":
         """`scopes` lists the nodes of each joint factor that the filter will be given."""
         clusters = network.clusters
         starts = _starts([2 ** len(cluster) for cluster in clusters])
@@ -84,14 +84,14 @@ def _indices(variables: Sequence[Hashable], wanted: Sequence[Hashable]) -> Int64
     return indices
 
 
-def _allowed(network: Network, cluster: tuple[int, ...]) -> Float64:
+def _allowed(network: Dbn, cluster: tuple[int, ...]) -> Float64:
     allowed = np.ones(2 ** len(cluster))
     for pair in network.exclusions:
         allowed[_indices(cluster, pair) == 0b11] = 0.0
     return allowed
 
 
-def _static_joint(network: Network, cluster: tuple[int, ...]) -> Float64:
+def _static_joint(network: Dbn, cluster: tuple[int, ...]) -> Float64:
     joint = np.ones(2 ** len(cluster))
     for index in cluster:
         node = network.static[index]
@@ -100,7 +100,7 @@ def _static_joint(network: Network, cluster: tuple[int, ...]) -> Float64:
     return joint
 
 
-def _eliminations(network: Network, cluster: tuple[int, ...]) -> list[tuple[int, list[Variable]]]:
+def _eliminations(network: Dbn, cluster: tuple[int, ...]) -> list[tuple[int, list[Variable]]]:
     """Nodes in the order that their tables are multiplied in, each with the variables left afterwards.
 
     An earlier variable is summed out once its last child is in, so the greedy order keeps tables small.
@@ -121,7 +121,7 @@ def _eliminations(network: Network, cluster: tuple[int, ...]) -> list[tuple[int,
     return steps
 
 
-def _splits(network: Network, starts: Int64, table_starts: Int64) -> Int64:
+def _splits(network: Dbn, starts: Int64, table_starts: Int64) -> Int64:
     eliminations = [_eliminations(network, cluster) for cluster in network.clusters]
     count = starts[-1] + sum(2 ** len(left) for steps in eliminations for _, left in steps[:-1])
     splits = np.empty((count, 3), np.int64)

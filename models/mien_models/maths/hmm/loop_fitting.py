@@ -15,7 +15,7 @@ _PRIOR_DWELL_S = 5.0  # the given rates count as this much time in each state, s
 
 
 @dataclass(frozen=True)
-class Labelled:
+class ConstrainedSequence:
     observations: Floats  # (frames, dimensions)
     allowed: Bool  # (frames, states), or (states,) for every frame
     interval_s: float  # between frames
@@ -43,7 +43,7 @@ def phases_of(size: Floats, rest_below: float = 0.2, apex_above: float = 0.7) ->
 def fit_loop(
     loop: Loop,
     emissions: Mixtures,
-    sequences: Sequence[Labelled],
+    sequences: Sequence[ConstrainedSequence],
     *,
     iterations: int = 5,
     variance_floor: float | Floats | None = None,
@@ -64,7 +64,7 @@ def fit_loop(
 def adapt_emissions(
     loop: Loop,
     prior: Mixtures,
-    sequences: Sequence[Labelled],
+    sequences: Sequence[ConstrainedSequence],
     *,
     relevance: float = 16.0,
     iterations: int = 3,
@@ -79,7 +79,7 @@ def adapt_emissions(
 
 
 def expectations(
-    loop: Loop, emissions: Mixtures, sequences: Sequence[Labelled]
+    loop: Loop, emissions: Mixtures, sequences: Sequence[ConstrainedSequence]
 ) -> tuple[Float64, Float64, Float64]:
     """Occupancy (all frames, states), the expected jumps between states, and the seconds spent in each.
 

@@ -12,7 +12,7 @@ MAX_LOG_RATIO = 8.0
 
 
 @dataclass(frozen=True)
-class Calibration:
+class ScoreCalibration:
     """For one input under one kind of baseline. Depth has no AdaBoost scores, and passes zeros."""
 
     ratio_weights: Float64  # (3, AUs) on the network's logit, the AdaBoost score and 1
@@ -36,9 +36,9 @@ class Calibration:
 
 
 @dataclass(frozen=True)
-class InputModel:
-    population: Calibration
-    personal: Calibration
+class ActionInput:
+    population: ScoreCalibration
+    personal: ScoreCalibration
     sees: Bool  # (AUs,) well enough to report. Its evidence on the others still counts beside another input's
 
     def __post_init__(self) -> None:

@@ -7,10 +7,10 @@ import numpy as np
 
 from mien_models.maths.arrays import Float64, Int32, require, require_shape
 from mien_models.maths.dbn.filter import ClusterFilter
-from mien_models.maths.dbn.network import Network
+from mien_models.maths.dbn.network import Dbn
 from mien_models.maths.dbn.plan import Plan
 from mien_models.measure.actions.appearance import AppearanceModel
-from mien_models.measure.actions.measurement import Crosstalk, InputModel
+from mien_models.measure.actions.measurement import ActionInput, Crosstalk
 from mien_models.vocabulary import AU_NAMES, Input
 
 # A step costs up to 4 ** size per cluster.
@@ -20,8 +20,8 @@ MAX_CLUSTER_AUS = 8
 @dataclass(frozen=True)
 class ActionModel:
     aus: tuple[str, ...]
-    network: Network
-    inputs: dict[Input, InputModel]
+    network: Dbn
+    inputs: dict[Input, ActionInput]
     fusion: Float64  # (3, AUs), as `fuse` takes them
     crosstalk: Crosstalk
     appearance: AppearanceModel | None  # there when colour is an input

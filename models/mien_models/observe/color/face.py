@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from mien_models.maths.arrays import Float32, Float64
 from mien_models.observe.color.alignment import Alignment
-from mien_models.observe.color.patch import Patch
-from mien_models.observe.color.topology import MESH_POINTS
+from mien_models.observe.color.landmarks.topology import MESH_POINTS
+from mien_models.observe.color.patch import ColorPatch
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +17,7 @@ class ColorFace:
     # (520, 3): the mesh, then `topology.REFINED`. z grows away from the camera, at the scale of x and y.
     points_px: Float32
     alignment: Alignment
-    patch: Patch
+    patch: ColorPatch
     quality: float  # 0 to 1
     warnings: tuple[str, ...]
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from mien_models.maths.arrays import Float32, Float64, Int64
 from mien_models.observe.color.face import ColorFace
-from mien_models.observe.color.patch import Patch
+from mien_models.observe.color.patch import ColorPatch
 from mien_sensors.jit import kernel
 
 WINDOW = 12
@@ -112,7 +112,7 @@ def responses(face: ColorFace, indices: Int64 = _WHOLE_BANK) -> Float32:
     return patch_responses(face.patch, face.points_px, indices)
 
 
-def patch_responses(patch: Patch, points_px: Float32, indices: Int64) -> Float32:
+def patch_responses(patch: ColorPatch, points_px: Float32, indices: Int64) -> Float32:
     wanted = BANK[indices]
     values = np.empty(len(wanted), np.float32)
     _respond(patch.levels, patch.from_picture, points_px, _ENDS, _WAVELETS, wanted, values)

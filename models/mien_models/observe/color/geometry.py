@@ -4,7 +4,7 @@ import numpy as np
 
 from mien_models.maths.arrays import Float32, Int64
 from mien_models.observe.color.face import ColorFace
-from mien_models.observe.color.topology import (
+from mien_models.observe.color.landmarks.topology import (
     INNER_LIPS,
     LEFT_BROW,
     OUTER_LIPS,

@@ -8,7 +8,7 @@ import numpy as np
 
 from mien_models.maths.arrays import Float32, Float64
 from mien_models.observe.color.alignment import Alignment
-from mien_models.observe.color.mesh import Mesh
+from mien_models.observe.color.landmarks.mesh import FaceMesh
 from mien_sensors.jit import kernel
 
 WIDTH, HEIGHT = 144, 160
@@ -19,7 +19,7 @@ DARK_FLOOR = 0.25
 
 
 @dataclass(frozen=True, slots=True)
-class Patch:
+class ColorPatch:
     levels: tuple[
         Float32, Float32, Float32
     ]  # log brightness over the face's mean, at full, half, quarter size
@@ -27,7 +27,7 @@ class Patch:
     mean_level: float  # the face's mean grey level in the picture, 0 to 255
 
 
-def cut_patch(mesh: Mesh, alignment: Alignment) -> Patch:
+def cut_patch(mesh: FaceMesh, alignment: Alignment) -> ColorPatch:
     scale = SPAN_PX / alignment.span_px
     roll = math.atan2(alignment.rotation[1, 0], alignment.rotation[0, 0])
     cos, sin = scale * math.cos(roll), scale * math.sin(roll)
@@ -43,7 +43,7 @@ def cut_patch(mesh: Mesh, alignment: Alignment) -> Patch:
     upright = cv2.warpAffine(grey, from_crop, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REPLICATE)
     full = np.asarray(cv2.LUT(upright, logarithms), np.float32)
     half = np.asarray(cv2.pyrDown(full), np.float32)
-    return Patch((full, half, np.asarray(cv2.pyrDown(half), np.float32)), from_picture, mesh.level)
+    return ColorPatch((full, half, np.asarray(cv2.pyrDown(half), np.float32)), from_picture, mesh.level)
 
 
 @kernel

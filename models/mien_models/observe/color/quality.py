@@ -7,8 +7,8 @@ import numpy as np
 from mien_models.maths.arrays import Float32
 from mien_models.observe.color.alignment import Alignment
 from mien_models.observe.color.gabor import GABOR_NAMES, patch_responses
-from mien_models.observe.color.mesh import Mesh
-from mien_models.observe.color.patch import Patch
+from mien_models.observe.color.landmarks.mesh import FaceMesh
+from mien_models.observe.color.patch import ColorPatch
 from mien_models.observe.grading import ramp, verdict
 
 # A covered mouth leaves the brows and eyes to read, and the other way round.
@@ -30,7 +30,7 @@ _LINES = np.array(
 
 
 def judge(
-    mesh: Mesh, points_px: Float32, alignment: Alignment, patch: Patch, in_view: float
+    mesh: FaceMesh, points_px: Float32, alignment: Alignment, patch: ColorPatch, in_view: float
 ) -> tuple[float, tuple[str, ...]]:
     """Quality from 0 to 1, and warnings. `in_view` is the share of the box that lies in the picture."""
     turn_deg = math.degrees(math.acos(min(max(alignment.rotation[2, 2], -1.0), 1.0)))

@@ -4,8 +4,8 @@ import numpy as np
 
 from mien_models.maths.arrays import Float32
 from mien_models.observe.color.face import ColorFace
+from mien_models.observe.color.landmarks.topology import refined
 from mien_models.observe.color.patch import SPAN_PX
-from mien_models.observe.color.topology import refined
 
 _EYE_CORNERS = (33, 133, 362, 263)
 _NOSE = (168, 4, 98, 2, 327, 195)  # root, tip, left wing, base, right wing and bridge

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mien_models.maths.arrays import Float32, Float64, UInt8
-from mien_models.observe.color.region import Region
+from mien_models.observe.color.landmarks.region import Region
 from mien_sensors.jit import kernel
 
 # The region as a grid of cells of about 5 mm, of which those from the brows to the chin are watched.

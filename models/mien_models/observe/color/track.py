@@ -7,14 +7,14 @@ import numpy as np
 
 from mien_models.maths.arrays import Float32, UInt8
 from mien_models.observe.color.alignment import align
-from mien_models.observe.color.eyes import Eye, refine_eye
 from mien_models.observe.color.face import ColorFace
-from mien_models.observe.color.mesh import Mesh
+from mien_models.observe.color.landmarks.eyes import Eye, refine_eye
+from mien_models.observe.color.landmarks.mesh import FaceMesh
+from mien_models.observe.color.landmarks.region import Region
+from mien_models.observe.color.landmarks.topology import MESH_POINTS, REFINED
 from mien_models.observe.color.patch import cut_patch
 from mien_models.observe.color.quality import judge
-from mien_models.observe.color.region import Region
 from mien_models.observe.color.stillness import glimpse, is_still
-from mien_models.observe.color.topology import MESH_POINTS, REFINED
 from mien_sensors.jit import kernel
 
 # Two frames at 30 a second.
@@ -24,7 +24,7 @@ _RIGHT_EYE = MESH_POINTS + len(REFINED) // 2
 
 
 @dataclass(frozen=True, slots=True)
-class Track:
+class ColorTrack:
     face: ColorFace
     region: Region  # where to look next
     eyes: tuple[Eye, Eye]
@@ -39,7 +39,9 @@ class Track:
         )
 
 
-def measure(pixels: UInt8, mesh: Mesh, time_s: float, face_id: int, previous: Track | None = None) -> Track:
+def measure(
+    pixels: UInt8, mesh: FaceMesh, time_s: float, face_id: int, previous: ColorTrack | None = None
+) -> ColorTrack:
     points_px = np.empty((MESH_POINTS + len(REFINED), 3), np.float32)
     points_px[:MESH_POINTS] = mesh.points_px
     left, right = previous.eyes if previous else (None, None)
@@ -54,7 +56,9 @@ def measure(pixels: UInt8, mesh: Mesh, time_s: float, face_id: int, previous: Tr
     face = ColorFace(face_id, box, points_px, alignment, patch, quality, warnings)
     facing = float(face.rotation[2] @ previous.face.rotation[2]) if previous else 1.0
     turn_deg = math.degrees(math.acos(min(max(facing, -1.0), 1.0)))
-    return Track(face, mesh.next_region, (left, right), glimpse(pixels, mesh.next_region), time_s, turn_deg)
+    return ColorTrack(
+        face, mesh.next_region, (left, right), glimpse(pixels, mesh.next_region), time_s, turn_deg
+    )
 
 
 def _box(points_px: Float32, width: int, height: int) -> tuple[tuple[int, int, int, int], float]:

@@ -3,10 +3,17 @@
 from dataclasses import replace
 
 from mien_models.observe.color.face import ColorFace
-from mien_models.observe.color.likeness import strangeness
-from mien_models.observe.color.mesh import fit_mesh
-from mien_models.observe.color.search import SearchSchedule, View, closer_views, overlaps, search, whole_view
-from mien_models.observe.color.track import Track, measure
+from mien_models.observe.color.landmarks.mesh import fit_mesh
+from mien_models.observe.color.landmarks.search import (
+    SearchSchedule,
+    SearchView,
+    closer_views,
+    overlaps,
+    search,
+    whole_view,
+)
+from mien_models.observe.color.strangeness import strangeness
+from mien_models.observe.color.track import ColorTrack, measure
 from mien_sensors.frame import ColorImage
 
 # A face that was hidden for no longer than this, and looks the same, keeps its id.
@@ -30,8 +37,8 @@ class ColorTracker:
 
     def reset(self) -> None:
         """Forget every face. Ids start again from 0."""
-        self._tracks: list[Track] = []
-        self._lost: list[Track] = []
+        self._tracks: list[ColorTrack] = []
+        self._lost: list[ColorTrack] = []
         self._next_id = 0
         self._schedule = SearchSchedule()
 
@@ -91,7 +98,7 @@ class ColorTracker:
             else:
                 self._lost.append(old)
 
-    def _admit(self, image: ColorImage, view: View) -> None:
+    def _admit(self, image: ColorImage, view: SearchView) -> None:
         regions = [track.region for track in self._tracks]
         room = self._max_faces - len(regions)
         least_side = 0 if room else _DISPLACING_SIZE * min(region.side for region in regions)
@@ -103,7 +110,7 @@ class ColorTracker:
                 self._lost.append(self._tracks.pop())
             self._tracks.append(self._named(measure(image.pixels, mesh, image.time_s, _UNNAMED)))
 
-    def _named(self, track: Track) -> Track:
+    def _named(self, track: ColorTrack) -> ColorTrack:
         nearby = [
             (strangeness(lost.face, track.face), place)
             for place, lost in enumerate(self._lost)

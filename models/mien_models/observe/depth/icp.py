@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mien_models.maths.arrays import Float32, Float64
-from mien_models.observe.depth.patch import Patch, depth_at
+from mien_models.observe.depth.patch import DepthPatch, depth_at
 from mien_models.observe.depth.rigid import damped_normal, least_squares, move_in_place
 from mien_models.observe.depth.template import face_template
 from mien_sensors.jit import kernel
@@ -44,7 +44,7 @@ class HeadFit:
 
 
 def fit_head(
-    patch: Patch,
+    patch: DepthPatch,
     rotation: Float64,
     position_mm: Float64,
     shape: Float64,

@@ -13,13 +13,13 @@ _DEPTH_REACH_MM = 150.0
 
 
 @dataclass(frozen=True, slots=True)
-class Patch:
+class DepthPatch:
     depth_mm: Float32  # (rows, columns); 0 for no reading, and for what is far in front or behind
     camera: Float64  # fx, fy, cx, cy of these pixels
     pitch_mm: float  # the size of a pixel at the head
 
 
-def cut_patch(depth: DepthImage, centre_mm: Float64, reach_mm: float, finest_pitch_mm: float) -> Patch:
+def cut_patch(depth: DepthImage, centre_mm: Float64, reach_mm: float, finest_pitch_mm: float) -> DepthPatch:
     """Pixels are merged in squares for as long as they stay under about `finest_pitch_mm`."""
     lens = depth.intrinsics
     x_mm, y_mm, z_mm = centre_mm.tolist()
@@ -40,7 +40,7 @@ def cut_patch(depth: DepthImage, centre_mm: Float64, reach_mm: float, finest_pit
             (lens.cy + 0.5) / merge - 0.5 - top,
         ]
     )
-    return Patch(depth_mm, camera, z_mm * merge / lens.fx)
+    return DepthPatch(depth_mm, camera, z_mm * merge / lens.fx)
 
 
 @kernel

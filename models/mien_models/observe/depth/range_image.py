@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mien_models.maths.arrays import Float32, Float64
-from mien_models.observe.depth.patch import Patch
+from mien_models.observe.depth.patch import DepthPatch
 from mien_sensors.jit import kernel
 
 
@@ -36,7 +36,7 @@ _LOWEST_MM = -95.0
 _SAME_SURFACE_MM = 18.0
 
 
-def range_image(patch: Patch, rotation: Float64, position_mm: Float64, grid: Grid) -> Float32:
+def range_image(patch: DepthPatch, rotation: Float64, position_mm: Float64, grid: Grid) -> Float32:
     """Height towards the camera in millimetres, 0 at `position_mm`, and NaN where nothing was seen."""
     height_mm = np.empty((grid.rows, grid.columns), np.float32)
     reach_cells = max(1.0, 0.9 * patch.pitch_mm / grid.pitch_mm)

@@ -11,7 +11,7 @@ from mien_models.maths.arrays import Float64
 from mien_models.maths.pose import Pose
 from mien_models.observe.depth.icp import HeadFit, fit_head
 from mien_models.observe.depth.noses import FARTHEST_MM, FILLS_THE_VIEW_MM, NEAREST_MM, find_noses
-from mien_models.observe.depth.patch import Patch, cut_patch
+from mien_models.observe.depth.patch import DepthPatch, cut_patch
 from mien_models.observe.depth.template import face_template
 from mien_sensors.frame import DepthImage
 
@@ -44,14 +44,14 @@ _RIGID = np.zeros(0)
 class Head:
     track: int  # never given to a second person
     fit: HeadFit
-    patch: Patch
+    patch: DepthPatch
     seen_s: float
     usual_shape: Float64
     usual_jump: float  # of the shape from one frame to the next
 
 
 Hints = Callable[[list[Head]], list[tuple[Float64, Float64]]]
-_Found = tuple[HeadFit, Patch]
+_Found = tuple[HeadFit, DepthPatch]
 
 
 class DepthTracker:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mien_models.maths.arrays import Float32, Float64
 from mien_models.simulation.acting.script import Script
-from mien_models.simulation.acting.timeline import Timeline
+from mien_models.simulation.acting.stage import Stage
 from mien_models.simulation.people.controls import CONTROLS, INDEX
 from mien_models.simulation.person import Person
 from mien_sensors.errors import InputError
@@ -87,9 +87,9 @@ def replay(
     """A stretch of the performance that the seed chooses. It has AUs, and no expression labels."""
     rng = np.random.default_rng(seed)
     duration_s = min(duration_s, performance.time_s[-1])
-    timeline = Timeline(rng, duration_s, fps)
-    time_s = timeline.time_s + rng.uniform(0, performance.time_s[-1] - duration_s)
+    stage = Stage(rng, duration_s, fps)
+    time_s = stage.time_s + rng.uniform(0, performance.time_s[-1] - duration_s)
     for index, curve in enumerate(performance.controls.T):
-        timeline.controls[:, index] = np.interp(time_s, performance.time_s, curve)
-    timeline.labels[:] = None
-    return timeline.script(person, turn_deg)
+        stage.controls[:, index] = np.interp(time_s, performance.time_s, curve)
+    stage.labels[:] = None
+    return stage.script(person, turn_deg)

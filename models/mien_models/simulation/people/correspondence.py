@@ -6,7 +6,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator, RBFInterpolator
 
 from mien_models.maths.arrays import Float32, Float64, Floats, Int64
-from mien_models.observe.color import topology
+from mien_models.observe.color.landmarks import topology
 from mien_models.simulation.people.face_model import FaceModel
 from mien_models.simulation.people.mesh import Material, bump
 

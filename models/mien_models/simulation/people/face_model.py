@@ -7,7 +7,7 @@ import numpy as np
 
 from mien_models.maths.arrays import Bool, Float32, Floats, Int32, Int64
 from mien_models.simulation.people.ict import VERTEX_COUNT, FaceKit
-from mien_models.simulation.people.mesh import Material, Mesh, vertex_normals
+from mien_models.simulation.people.mesh import BodyMesh, Material, vertex_normals
 
 Detail = Literal["fine", "medium", "coarse"]
 
@@ -44,7 +44,7 @@ _PARTS = (
 class FaceModel:
     """The mean head with its nose tip at the origin: x right, y down, z away."""
 
-    mesh: Mesh
+    mesh: BodyMesh
     normals: Float32  # (vertices, 3)
     vertex_materials: Int64
     identity_mm: Float32  # (modes, vertices, 3)
@@ -86,7 +86,9 @@ def thin(kit: FaceKit) -> FaceModel:
     visible = (kinds >= 0) & (neutral[triangles, 2].min(axis=1) < hidden_behind_mm)
     visible &= distinct(triangles)
     kept, renumbered = np.unique(triangles[visible], return_inverse=True)
-    mesh = Mesh(neutral[kept], renumbered.reshape(-1, 3).astype(np.int32), kinds[visible].astype(np.uint8))
+    mesh = BodyMesh(
+        neutral[kept], renumbered.reshape(-1, 3).astype(np.int32), kinds[visible].astype(np.uint8)
+    )
     return FaceModel(
         mesh,
         vertex_normals(mesh.vertices_mm, mesh.triangles),

@@ -24,22 +24,22 @@ class Material(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Mesh:
+class BodyMesh:
     vertices_mm: Float32  # (n, 3)
     triangles: Int32  # (m, 3), anticlockwise from outside
     materials: UInt8  # (m,)
 
 
-def join(meshes: Sequence[Mesh]) -> Mesh:
+def join(meshes: Sequence[BodyMesh]) -> BodyMesh:
     starts = np.cumsum([0, *(len(mesh.vertices_mm) for mesh in meshes[:-1])], dtype=np.int32)
-    return Mesh(
+    return BodyMesh(
         np.concatenate([mesh.vertices_mm for mesh in meshes]),
         np.concatenate([mesh.triangles + start for mesh, start in zip(meshes, starts, strict=True)]),
         np.concatenate([mesh.materials for mesh in meshes]),
     )
 
 
-def sheet(points_mm: Floats, material: Material) -> Mesh:
+def sheet(points_mm: Floats, material: Material) -> BodyMesh:
     """A (rows, columns, 3) grid, seen from both sides."""
     rows, columns, _ = points_mm.shape
     index = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
@@ -48,10 +48,10 @@ def sheet(points_mm: Floats, material: Material) -> Mesh:
     vertices = points_mm.reshape(-1, 3).astype(np.float32)
     materials = np.full(len(triangles), material, np.uint8)
     # Each side has vertices of its own, and so normals of its own.
-    return join([Mesh(vertices, triangles, materials), Mesh(vertices, triangles[:, ::-1], materials)])
+    return join([BodyMesh(vertices, triangles, materials), BodyMesh(vertices, triangles[:, ::-1], materials)])
 
 
-def tube(path_mm: ArrayLike, radii_mm: ArrayLike, material: Material, depth_ratio: float = 1.0) -> Mesh:
+def tube(path_mm: ArrayLike, radii_mm: ArrayLike, material: Material, depth_ratio: float = 1.0) -> BodyMesh:
     """Eight-sided, along an (n, 3) path; `depth_ratio` flattens it along z."""
     path = np.asarray(path_mm, np.float64)
     along = unit(np.gradient(path, axis=0))

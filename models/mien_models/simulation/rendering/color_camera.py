@@ -11,9 +11,9 @@ from mien_models.simulation.acting.motion import wander
 from mien_models.simulation.acting.script import Script
 from mien_models.simulation.conditions import Conditions, Light, Video
 from mien_models.simulation.people import atlas
-from mien_models.simulation.people.mesh import Mesh, vertex_normals
+from mien_models.simulation.people.mesh import BodyMesh, vertex_normals
 from mien_models.simulation.person import Person
-from mien_models.simulation.rendering.appearance import appearance_of
+from mien_models.simulation.rendering.coloring import coloring_of
 from mien_models.simulation.rendering.noise import noise
 from mien_models.simulation.rendering.shading import color_pixels, illuminate, unshadowed
 from mien_models.simulation.rendering.surface import Surface
@@ -33,7 +33,7 @@ class ColorCamera:
         conditions: Conditions,
         person: Person,
         script: Script,
-        mesh: Mesh,
+        mesh: BodyMesh,
     ) -> None:
         self._rng = rng = np.random.default_rng([3, conditions.seed])
         self._video, self._script = video, script
@@ -47,9 +47,9 @@ class ColorCamera:
         if infrared:  # the camera brings its own lamp
             self._light = replace(self._light, direction=(0.05, 0.0, -1.0), contrast=rng.uniform(0.6, 0.95))
         self._drift = wander(rng, script.time_s, 4.0, 3) * self._light.drift * (not infrared, not infrared, 1)
-        self._appearance = appearance_of(person, infrared)
-        self._surface = Surface(person, self._appearance, mesh)
-        self._texture = atlas.blur(self._appearance.texture, 0.35 * mm_per_px / factor)
+        self._coloring = coloring_of(person, infrared)
+        self._surface = Surface(person, self._coloring, mesh)
+        self._texture = atlas.blur(self._coloring.texture, 0.35 * mm_per_px / factor)
         self._strands = _strands(rng, self._texture.shape[:2])
         self._room = _room(rng, self._fine, conditions.plain_room) // (5 if infrared else 1)
 
@@ -78,7 +78,7 @@ class ColorCamera:
         illuminate(paint, normals, reached, light, nose_mm)
         fragments = rasterise(vertices_mm, triangles, self._fine, cull_backs=True)
         pixels = self._room.copy()
-        maps = self._texture, self._appearance.shade(controls), self._strands
+        maps = self._texture, self._coloring.shade(controls), self._strands
         color_pixels(fragments.triangle, corner_weights(fragments), triangles, paint, *maps, pixels)
         return self._develop(pixels, light.exposure)
 

@@ -7,10 +7,10 @@ from mien_models.maths.pose import Pose
 from mien_models.simulation.acting import motion
 from mien_models.simulation.acting.script import Script
 from mien_models.simulation.conditions import Conditions, Occluder
+from mien_models.simulation.people import body
 from mien_models.simulation.people.face_model import Detail, distinct
-from mien_models.simulation.people.mesh import Material, Mesh, join, smoothstep
+from mien_models.simulation.people.mesh import BodyMesh, Material, join, smoothstep
 from mien_models.simulation.person import Person
-from mien_models.simulation.rendering import body
 from mien_sensors.jit import kernel
 
 # The palm's place in head axes, its spread, and how far the fingers lean towards the face, in degrees.
@@ -28,7 +28,7 @@ class Scene:
         model = person.assets.model
         materials = model.mesh.materials.copy()
         materials[person.hair[model.mesh.triangles[:, 0]] > 0.95] = Material.HAIR
-        with_head = [Mesh(person.rest_mm, model.mesh.triangles, materials), *person.headgear]
+        with_head = [BodyMesh(person.rest_mm, model.mesh.triangles, materials), *person.headgear]
         if conditions.occluder:
             with_head.append(_placed_hand(rng, conditions.occluder))
         self.mesh = join([*with_head, person.torso])
@@ -72,14 +72,14 @@ class Scene:
         return vertices
 
 
-def _placed_hand(rng: np.random.Generator, occluder: Occluder) -> Mesh:
+def _placed_hand(rng: np.random.Generator, occluder: Occluder) -> BodyMesh:
     place, spread_mm, lean_deg = _HAND_PLACES[occluder]
     hand = body.hand(rng)
     rotation = Pose(rng.normal(0, 15), rng.normal(0, 8), rng.normal(-lean_deg, 12)).rotation()
     vertices = hand.vertices_mm @ rotation.T + rng.normal(place, (spread_mm, spread_mm, spread_mm / 3))
     if rng.random() < 0.5:
-        return Mesh((vertices * (-1, 1, 1)).astype(np.float32), hand.triangles[:, ::-1], hand.materials)
-    return Mesh(vertices.astype(np.float32), hand.triangles, hand.materials)
+        return BodyMesh((vertices * (-1, 1, 1)).astype(np.float32), hand.triangles[:, ::-1], hand.materials)
+    return BodyMesh(vertices.astype(np.float32), hand.triangles, hand.materials)
 
 
 @kernel

@@ -6,9 +6,9 @@ from mien_models.maths.arrays import Float32, Floats
 from mien_models.simulation.people import atlas
 from mien_models.simulation.people.controls import GAZE_DEGREES, INDEX
 from mien_models.simulation.people.face_model import EYES
-from mien_models.simulation.people.mesh import Material, Mesh, bump, smoothstep
+from mien_models.simulation.people.mesh import BodyMesh, Material, bump, smoothstep
 from mien_models.simulation.person import Person
-from mien_models.simulation.rendering.appearance import EYE_TEXEL, TEETH_TEXEL, Appearance
+from mien_models.simulation.rendering.coloring import EYE_TEXEL, TEETH_TEXEL, Coloring
 
 # Columns of a vertex's paint. A pixel is its texel times TEXTURE, plus FLAT, which hair breaks into strands.
 TEXEL, TEXTURE, FLAT, STRANDS, GLOSS = slice(0, 2), 2, slice(3, 6), 6, 7
@@ -16,8 +16,8 @@ _EYE_RADIUS_MM = 13.0
 
 
 class Surface:
-    def __init__(self, person: Person, appearance: Appearance, mesh: Mesh) -> None:
-        self._person, self._appearance = person, appearance
+    def __init__(self, person: Person, coloring: Coloring, mesh: BodyMesh) -> None:
+        self._person, self._coloring = person, coloring
         model = person.assets.model
         mean, kinds = model.mesh.vertices_mm, model.vertex_materials
         materials = np.zeros(len(mesh.vertices_mm), np.int64)
@@ -26,7 +26,7 @@ class Surface:
 
         self._paint = np.zeros((len(materials), 8), np.float32)
         self._paint[:, TEXEL] = atlas.texels(mesh.vertices_mm * (0.6, 0.6, 1))
-        self._paint[:, FLAT] = appearance.colors[materials]
+        self._paint[:, FLAT] = coloring.colors[materials]
         self._paint[:, STRANDS] = materials == Material.HAIR
         self._paint[:, GLOSS] = 0.5 * (materials == Material.GLASSES)
         self._paint_skin(self._paint[: len(mean)])
@@ -62,7 +62,7 @@ class Surface:
         """(vertices, 8)."""
         paint, person = self._paint.copy(), self._person
         # A small opening lets little light into the mouth.
-        gap_mm, reach_mm = float(person.lip_gap_mm(controls)), self._appearance.mouth_light_mm
+        gap_mm, reach_mm = float(person.lip_gap_mm(controls)), self._coloring.mouth_light_mm
         let_in = min(1.0, 0.25 + gap_mm * reach_mm / 160)
         lit = let_in * np.exp(-self._behind_lips_mm / (reach_mm + 0.7 * gap_mm))
         for column in range(TEXTURE, FLAT.stop):
@@ -73,7 +73,7 @@ class Surface:
         cover = 0.85 * closed * self._lid_cover
         darkness = 1 - (0.25 + 0.5 * closed) * self._lashes
         paint[self._lids, TEXTURE] *= (1 - cover) * darkness
-        paint[self._lids, FLAT] += (cover * darkness)[:, None] * self._appearance.lid
+        paint[self._lids, FLAT] += (cover * darkness)[:, None] * self._coloring.lid
 
         down = controls[INDEX["gaze_down"]] - controls[INDEX["gaze_up"]]
         turn = np.radians(GAZE_DEGREES * np.array([controls[INDEX["gaze_sideways"]], down]))
@@ -87,7 +87,7 @@ class Surface:
         return paint
 
     def _paint_skin(self, paint: Float32) -> None:
-        person, appearance, model = self._person, self._appearance, self._person.assets.model
+        person, coloring, model = self._person, self._coloring, self._person.assets.model
         mean, skin = model.mesh.vertices_mm, model.vertex_materials == Material.SKIN
         _, y, z = mean.T
         paint[:, TEXEL] = atlas.texels(mean)
@@ -102,10 +102,10 @@ class Surface:
         )
         inside_lips *= (z < 40) * smoothstep(model.normals[:, 2], -0.6, -0.2)
         photo = (1 - behind_jaw) * (1 - inside_lips) * (1 - person.hair)
-        plain = (behind_jaw * shadowed)[:, None] * appearance.colors[Material.SKIN]
-        plain += 0.8 * inside_lips[:, None] * appearance.inner_lip
-        flat = plain + person.hair[:, None] * (appearance.colors[Material.HAIR] - plain)
+        plain = (behind_jaw * shadowed)[:, None] * coloring.colors[Material.SKIN]
+        plain += 0.8 * inside_lips[:, None] * coloring.inner_lip
+        flat = plain + person.hair[:, None] * (coloring.colors[Material.HAIR] - plain)
         paint[skin, TEXTURE], paint[skin, FLAT] = photo[skin], flat[skin]
         paint[:, STRANDS] = person.hair
-        paint[:, GLOSS] = appearance.gloss * skin * (1 - 0.5 * person.hair)
-        paint[model.vertex_materials == Material.HAND, FLAT] = 0.75 * appearance.inner_lip
+        paint[:, GLOSS] = coloring.gloss * skin * (1 - 0.5 * person.hair)
+        paint[model.vertex_materials == Material.HAND, FLAT] = 0.75 * coloring.inner_lip

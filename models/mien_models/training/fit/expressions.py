@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 from mien_models.maths.arrays import Bool, Float32, Float64, Floats, Int64
 from mien_models.maths.hmm.loop import APEX, Loop, class_of_states, phase_of_states
-from mien_models.maths.hmm.loop_fitting import Labelled, adapt_emissions, fit_loop
+from mien_models.maths.hmm.loop_fitting import ConstrainedSequence, adapt_emissions, fit_loop
 from mien_models.maths.hmm.mixtures import fit_mixtures
 from mien_models.maths.projection import Projection, discriminant_axes, principal_axes
 from mien_models.measure.baseline import Baseline
@@ -186,15 +186,17 @@ def _first_occupancy(states: Int64, loop: Loop) -> Float64:
     return np.asarray(np.where(exact.any(axis=0), exact, owner[states, None] == owner), np.float64)
 
 
-def _sequences(courses: Sequence[Course], observations: Sequence[Floats]) -> list[Labelled]:
+def _sequences(courses: Sequence[Course], observations: Sequence[Floats]) -> list[ConstrainedSequence]:
     """A still is a sequence of one frame."""
     sequences = []
     for course, rows in zip(courses, observations, strict=True):
         if course.stills or len(rows) == 1:
-            sequences += [Labelled(rows[at : at + 1], course.allowed[at], 1.0) for at in range(len(rows))]
+            sequences += [
+                ConstrainedSequence(rows[at : at + 1], course.allowed[at], 1.0) for at in range(len(rows))
+            ]
         else:
             sequences.append(
-                Labelled(rows, course.allowed, max(float(np.median(np.diff(course.time_s))), 1e-3))
+                ConstrainedSequence(rows, course.allowed, max(float(np.median(np.diff(course.time_s))), 1e-3))
             )
     return sequences
 

@@ -4,7 +4,7 @@ from graphlib import TopologicalSorter
 
 import numpy as np
 
-from mien_models.maths.dbn.network import Network, Node
+from mien_models.maths.dbn.network import Dbn, DbnNode
 
 
 def random_network(random, clusters, exclusions=(), cross_links=False):
@@ -22,9 +22,9 @@ def random_network(random, clusters, exclusions=(), cross_links=False):
                 present = random.uniform(0.02, 0.98, 2 ** (len(parents) + len(earlier)))
                 if dynamic:
                     present = np.sort(present.reshape(-1, 2)).ravel()
-                nodes[node] = Node(earlier, parents, present)
+                nodes[node] = DbnNode(earlier, parents, present)
     static, transition = (tuple(nodes[n] for n in range(count)) for nodes in (static, transition))
-    return Network(static, transition, 0.1, clusters, exclusions)
+    return Dbn(static, transition, 0.1, clusters, exclusions)
 
 
 def chance(node, before, now):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mien_models.maths.dbn.filter import ClusterFilter, chain_after
-from mien_models.maths.dbn.network import Network, Node
+from mien_models.maths.dbn.network import Dbn, DbnNode
 from mien_models.maths.dbn.plan import Plan
 from tests.models.maths.dbn.networks import exact_posterior, random_network, sample
 
@@ -50,7 +50,7 @@ def test_factor_across_clusters_is_exact_for_one_slice():
 def test_parent_in_another_cluster_is_exact_for_one_transition():
     random = np.random.default_rng(1)
     network = random_network(random, ((0, 1), (2,)))
-    driven = Node((2, 1), (), np.array([0.05, 0.6, 0.7, 0.95]))
+    driven = DbnNode((2, 1), (), np.array([0.05, 0.6, 0.7, 0.95]))
     network = replace(network, transition=(*network.transition[:2], driven))
     log_ratios = np.array([[1.0, 2.0, -1.0], [0.0, 0.0, 0.0]])
     np.testing.assert_allclose(run(network, log_ratios)[0][1], exact_posterior(network, log_ratios)[0])
@@ -76,7 +76,9 @@ def test_chain_follows_the_matrix_power():
 
 def test_uneven_steps_add_up():
     plan = Plan.of(
-        Network((Node((), (), np.array([0.9])),), (Node((0,), (), np.array([0.02, 0.8])),), 0.1, ((0,),), ())
+        Dbn(
+            (DbnNode((), (), np.array([0.9])),), (DbnNode((0,), (), np.array([0.02, 0.8])),), 0.1, ((0,),), ()
+        )
     )
     whole, pieces = ClusterFilter(plan), ClusterFilter(plan)
     whole.predict(0.5)

@@ -2,30 +2,30 @@ import numpy as np
 import pytest
 
 from mien_models.maths.dbn.cases import UNKNOWN, Cases
-from mien_models.maths.dbn.learning import fit_network, fit_node, unlinked_network
-from mien_models.maths.dbn.network import Network, Node
+from mien_models.maths.dbn.learning import fit_dbn, fit_node, unlinked_dbn
+from mien_models.maths.dbn.network import Dbn, DbnNode
 from mien_models.maths.dbn.structure import find_clusters, initial_transition
 from tests import needs
 from tests.models.maths.dbn.networks import chance, sample
 
 STEP_S = 1 / 30
 ONE_CLUSTER = (tuple(range(6)),)
-PLANTED = Network(
+PLANTED = Dbn(
     static=(
-        Node((), (), np.array([0.3])),
-        Node((), (), np.array([0.4])),
-        Node((), (0, 1), np.array([0.05, 0.5, 0.6, 0.95])),
-        Node((), (2,), np.array([0.35, 0.15])),
-        Node((), (), np.array([0.2])),
-        Node((), (), np.array([0.5])),
+        DbnNode((), (), np.array([0.3])),
+        DbnNode((), (), np.array([0.4])),
+        DbnNode((), (0, 1), np.array([0.05, 0.5, 0.6, 0.95])),
+        DbnNode((), (2,), np.array([0.35, 0.15])),
+        DbnNode((), (), np.array([0.2])),
+        DbnNode((), (), np.array([0.5])),
     ),
     transition=(
-        Node((0,), (), np.array([0.04, 0.9])),
-        Node((1, 0), (), np.array([0.01, 0.8, 0.2, 0.97])),
-        Node((2,), (1,), np.array([0.01, 0.6, 0.3, 0.98])),
-        Node((3, 4), (2,), np.array([0.01, 0.7, 0.1, 0.9, 0.1, 0.9, 0.4, 0.99])),
-        Node((4, 5), (), np.array([0.02, 0.9, 0.04, 0.96])),  # too weak for the thresholds
-        Node((5,), (), np.array([0.05, 0.95])),
+        DbnNode((0,), (), np.array([0.04, 0.9])),
+        DbnNode((1, 0), (), np.array([0.01, 0.8, 0.2, 0.97])),
+        DbnNode((2,), (1,), np.array([0.01, 0.6, 0.3, 0.98])),
+        DbnNode((3, 4), (2,), np.array([0.01, 0.7, 0.1, 0.9, 0.1, 0.9, 0.4, 0.99])),
+        DbnNode((4, 5), (), np.array([0.02, 0.9, 0.04, 0.96])),  # too weak for the thresholds
+        DbnNode((5,), (), np.array([0.05, 0.95])),
     ),
     step_s=STEP_S,
     clusters=ONE_CLUSTER,
@@ -46,9 +46,7 @@ def labels():
 @pytest.mark.parametrize("unknown_share", [0.0, 0.15])
 def test_planted_network_is_recovered(labels, unknown_share):
     labels = np.where(np.random.default_rng(1).random(labels.shape) < unknown_share, UNKNOWN, labels)
-    learned = fit_network(
-        unlinked_network(ONE_CLUSTER, (), STEP_S), Cases(labels[:, 0]), transitions_of(labels)
-    )
+    learned = fit_dbn(unlinked_dbn(ONE_CLUSTER, (), STEP_S), Cases(labels[:, 0]), transitions_of(labels))
     for found, planted in zip(
         learned.static + learned.transition, PLANTED.static + PLANTED.transition, strict=True
     ):
@@ -64,11 +62,11 @@ def test_thresholds_find_the_strong_link_and_not_the_weak_one(labels):
 def test_unlabelled_nodes_keep_their_tables(labels):
     labels = labels.copy()
     labels[..., 1] = UNKNOWN
-    learned = fit_network(PLANTED, Cases(labels[:, 0]), transitions_of(labels))
+    learned = fit_dbn(PLANTED, Cases(labels[:, 0]), transitions_of(labels))
     assert learned.transition[1] is PLANTED.transition[1]
     assert learned.static[2].parents == (0,)
     assert (
-        fit_network(PLANTED, Cases(labels[:, 0]), Cases.of_transitions([], 6, STEP_S)).transition[3]
+        fit_dbn(PLANTED, Cases(labels[:, 0]), Cases.of_transitions([], 6, STEP_S)).transition[3]
         is PLANTED.transition[3]
     )
 
@@ -98,14 +96,14 @@ def test_links_predict_an_unseen_actor_better_than_independent_chains():
     unseen = clips.pop("05")
     seen = [clip for actor in clips.values() for clip in actor]
     slices, transitions = Cases(np.concatenate(seen)), transitions_of(seen)
-    start = unlinked_network(find_clusters(slices, 18, 8, []), (), STEP_S)
+    start = unlinked_dbn(find_clusters(slices, 18, 8, []), (), STEP_S)
 
     def log_likelihood(nodes):
         before, now = (np.concatenate([clip[part] for clip in unseen]) for part in (np.s_[:-1], np.s_[1:]))
         present = np.column_stack([chance(node, before, now) for node in nodes])
         return np.log(np.where(now, present, 1 - present)).sum(axis=1).mean()
 
-    linked = log_likelihood(fit_network(start, slices, transitions).transition)
+    linked = log_likelihood(fit_dbn(start, slices, transitions).transition)
     independent = log_likelihood([fit_node(transitions, node, 18, [node], []) for node in range(18)])
     print(f"log-likelihood per frame: linked {linked:.4f}, independent {independent:.4f}")
     assert linked > independent

@@ -3,14 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mien_models.maths.dbn.learning import unlinked_network
-from mien_models.maths.dbn.network import Node
+from mien_models.maths.dbn.learning import unlinked_dbn
+from mien_models.maths.dbn.network import DbnNode
 
-NETWORK = unlinked_network(((0, 1), (2,)), ((0, 1),), 0.1)
+NETWORK = unlinked_dbn(((0, 1), (2,)), ((0, 1),), 0.1)
 
 
 def node(earlier=(), parents=()):
-    return Node(earlier, parents, np.full(2 ** (len(earlier) + len(parents)), 0.5))
+    return DbnNode(earlier, parents, np.full(2 ** (len(earlier) + len(parents)), 0.5))
 
 
 @pytest.mark.parametrize(
@@ -47,4 +47,4 @@ def test_broken_network_is_refused(changes, problem):
 )
 def test_broken_node_is_refused(earlier, present, problem):
     with pytest.raises(ValueError, match=problem):
-        Node(earlier, (), np.array(present))
+        DbnNode(earlier, (), np.array(present))

@@ -6,7 +6,7 @@ from scipy.linalg import expm
 
 from mien_models.maths.hmm.loop import APEX, OFFSET, ONSET, REST, Loop, state_of
 from mien_models.maths.hmm.loop_fitting import (
-    Labelled,
+    ConstrainedSequence,
     adapt_emissions,
     expectations,
     fit_loop,
@@ -23,7 +23,7 @@ def walk(loop, interval_s, frames, seed):
     cumulative, states = expm(loop.generator * interval_s).cumsum(axis=1), [0]
     for draw in random.random(frames - 1):
         states.append(np.searchsorted(cumulative[states[-1]], draw))
-    return Labelled(random.normal(states, 0.2)[:, None], np.ones(4, bool), interval_s)
+    return ConstrainedSequence(random.normal(states, 0.2)[:, None], np.ones(4, bool), interval_s)
 
 
 def test_durations_and_emissions_are_recovered_from_mixed_frame_rates():
@@ -38,14 +38,14 @@ def test_durations_and_emissions_are_recovered_from_mixed_frame_rates():
 
 def test_a_label_keeps_a_sequence_out_of_other_classes():
     emissions = Mixtures(np.ones((7, 1)), np.arange(7.0).reshape(7, 1, 1), np.ones((7, 1, 1)))
-    sequence = Labelled(np.full((31, 1), 2.0), states_of_class(3, 2), 0.1)
+    sequence = ConstrainedSequence(np.full((31, 1), 2.0), states_of_class(3, 2), 0.1)
     occupancy, _, dwell_s = expectations(Loop.typical(3), emissions, [sequence])
     assert not occupancy[:, state_of(1, ONSET) : state_of(1, OFFSET) + 1].any()
     assert dwell_s.sum() == pytest.approx(3.0)
 
 
 def test_adaptation_moves_only_the_states_that_were_seen():
-    sequence = Labelled(np.full((16, 1), 2.2), np.arange(4) == APEX, 0.1)
+    sequence = ConstrainedSequence(np.full((16, 1), 2.2), np.arange(4) == APEX, 0.1)
     adapted = adapt_emissions(Loop.typical(2), EMISSIONS, [sequence], relevance=16)
     np.testing.assert_allclose(adapted.means.ravel(), [0, 1, 2.1, 3])
 

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from mien_models.observe.color.networks import WEIGHTS, network
+from mien_models.observe.color.landmarks.networks import WEIGHTS, network
 
 
 @pytest.fixture

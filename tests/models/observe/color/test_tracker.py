@@ -5,9 +5,9 @@ import cv2
 import numpy as np
 import pytest
 
-from mien_models.observe.color.detector import FAR, NEAR
 from mien_models.observe.color.geometry import GEOMETRY_NAMES, geometry
-from mien_models.observe.color.topology import NOSE_TIP
+from mien_models.observe.color.landmarks.detector import FAR, NEAR
+from mien_models.observe.color.landmarks.topology import NOSE_TIP
 from mien_models.observe.color.tracker import ColorTracker
 from mien_models.simulation import scripts
 from tests import needs

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from mien_models.maths.arrays import Bool, Float64, Floats, Int64
 from mien_models.maths.dbn.cases import UNKNOWN, Labels
-from mien_models.measure.actions.measurement import Calibration, InputModel, fuse
+from mien_models.measure.actions.measurement import ActionInput, ScoreCalibration, fuse
 from mien_models.measure.actions.model import ActionModel
 from mien_models.measure.actions.pose import views_of
 from mien_models.observe.color.gabor import GABOR_SIZE
@@ -22,9 +22,9 @@ from mien_models.vocabulary import Input
 _BARS: dict[Input, tuple[float, float]] = {"depth": (0.1, 0.6), "color": (0.03, 0.0)}
 
 
-def silent_input(count: int) -> InputModel:
-    silent = Calibration(np.zeros((3, count)), np.zeros((2, count)), np.ones(count))
-    return InputModel(silent, silent, np.zeros(count, np.bool_))
+def silent_input(count: int) -> ActionInput:
+    silent = ScoreCalibration(np.zeros((3, count)), np.zeros((2, count)), np.ones(count))
+    return ActionInput(silent, silent, np.zeros(count, np.bool_))
 
 
 def calibrate(
@@ -44,7 +44,7 @@ def calibrate(
                 measured[name, personal] = found
                 for au in listed:
                     sees[au] = sees[au] or _clears_bars(model, frames.labels[found.rows], found, au, name)
-        inputs[name] = InputModel(calibrations[False], calibrations[True], sees)
+        inputs[name] = ActionInput(calibrations[False], calibrations[True], sees)
     fusion, fused = _fit_fusion(model, frames, measured)
     crosstalk = fit_crosstalk(model, frames.labels, [*measured.values(), *fused])
     return replace(model, inputs=inputs, fusion=fusion, crosstalk=crosstalk)
@@ -55,9 +55,9 @@ def _fit_calibration(
     frames: ActionFrames,
     name: Input,
     personal: bool,
-    start: Calibration,
+    start: ScoreCalibration,
     aus: Sequence[int],
-) -> tuple[Calibration, Measured]:
+) -> tuple[ScoreCalibration, Measured]:
     rows, outputs = frames.calibration_rows(name, personal), frames.outputs(name, personal)
     logits, intensities = outputs.logits[rows], outputs.intensities[rows]
     scores = _boosted_scores(model, frames, rows, personal) if name == "color" else np.zeros(logits.shape)
@@ -76,7 +76,7 @@ def _fit_calibration(
             features = np.column_stack([intensities[:, au], np.maximum(scores[:, au], 0)])
             intensity_weights[:, au], error = nnls(features[known], truth[known])
             precision[au] = 1 / (error**2 / known.sum() + 0.01)
-    calibration = Calibration(ratio_weights, intensity_weights, precision)
+    calibration = ScoreCalibration(ratio_weights, intensity_weights, precision)
     return calibration, Measured(rows, calibration.log_ratios(logits, scores, quality), quality)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mien_models.maths.dbn.cases import Cases, TimedLabels
-from mien_models.maths.dbn.learning import fit_network, unlinked_network
+from mien_models.maths.dbn.learning import fit_dbn, unlinked_dbn
 from mien_models.maths.dbn.structure import find_clusters
 from mien_models.measure.actions.model import MAX_CLUSTER_AUS, ActionModel
 from mien_models.training.fit.actions.appearance import fit_appearance
@@ -42,7 +42,7 @@ def fit_action_model(
         appearance = fit_appearance(frames, frames.appearance, aus["color"], appearance, random)
     model = replace(
         start,
-        network=fit_network(start.network, slices, transitions),
+        network=fit_dbn(start.network, slices, transitions),
         inputs={name: silent_input(count) for name in aus} | start.inputs,
         appearance=appearance,
     )
@@ -70,7 +70,7 @@ def _untrained(slices: Cases) -> ActionModel:
         tuple(tuple(map(AUS.index, pair)) for pair in pairs) for pairs in (EXCLUSIONS, _STRONG_LINKS)
     )
     clusters = find_clusters(slices, len(AUS), MAX_CLUSTER_AUS, exclusions + links)
-    network = unlinked_network(clusters, exclusions, _STEP_S)
+    network = unlinked_dbn(clusters, exclusions, _STEP_S)
     # Until rows with both inputs say better, each counts for a little over half.
     fusion = np.repeat([[0.6], [0.6], [0.0]], len(AUS), axis=1)
     return ActionModel(AUS, network, {}, fusion, no_crosstalk(len(AUS)), None)

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from mien_models.maths.dbn.filter import ClusterFilter
-from mien_models.maths.dbn.learning import unlinked_network
-from mien_models.maths.dbn.network import Node
+from mien_models.maths.dbn.learning import unlinked_dbn
+from mien_models.maths.dbn.network import DbnNode
 from mien_models.measure.actions.model import ActionModel
 from mien_models.training.fit.actions.crosstalk import Measured, fit_crosstalk, no_crosstalk
 
@@ -15,8 +15,8 @@ ROWS = 4000
 def test_two_measurements_of_one_cue_count_once():
     """Both classifiers see only the smile, and the cheeks follow it nine times in ten."""
     random = np.random.default_rng(0)
-    static = (Node((), (), np.array([0.3])), Node((), (0,), np.array([0.1, 0.9])))
-    network = replace(unlinked_network(((0, 1),), (), 0.1), static=static)
+    static = (DbnNode((), (), np.array([0.3])), DbnNode((), (0,), np.array([0.1, 0.9])))
+    network = replace(unlinked_dbn(((0, 1),), (), 0.1), static=static)
     model = ActionModel(("AU12", "AU06"), network, {}, np.zeros((3, 2)), no_crosstalk(2), None)
     smiles = random.random(ROWS) < 0.3
     labels = np.column_stack([smiles, smiles ^ (random.random(ROWS) < 0.1)]).astype(np.int8)

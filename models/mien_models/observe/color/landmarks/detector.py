@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from mien_models.maths.arrays import Float32, UInt8
-from mien_models.observe.color.networks import network
-from mien_models.observe.color.region import Region
+from mien_models.observe.color.landmarks.networks import network
+from mien_models.observe.color.landmarks.region import Region
 
 _LOWEST_LOGIT = 0.0
 _BRIGHT_LEVEL = 200.0

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mien_models.observe.color.region import Region
+from mien_models.observe.color.landmarks.region import Region
 
 
 @pytest.mark.parametrize("side", [50, 100, 130, 300, 700])

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mien_models.maths.arrays import Float32, Float64, UInt8
-from mien_models.observe.color.mesh import Mesh, place
-from mien_models.observe.color.networks import network
-from mien_models.observe.color.region import Region
-from mien_models.observe.color.topology import INNER_EYE_CORNERS, OUTER_EYE_CORNERS
+from mien_models.observe.color.landmarks.mesh import FaceMesh, place
+from mien_models.observe.color.landmarks.networks import network
+from mien_models.observe.color.landmarks.region import Region
+from mien_models.observe.color.landmarks.topology import INNER_EYE_CORNERS, OUTER_EYE_CORNERS
 from mien_sensors.jit import kernel
 
 _CROP_SIZE = 64
@@ -39,7 +39,7 @@ class Eye:
 
 
 def refine_eye(
-    pixels: UInt8, mesh: Mesh, side: int, time_s: float, eye: Eye | None, points_px: Float32
+    pixels: UInt8, mesh: FaceMesh, side: int, time_s: float, eye: Eye | None, points_px: Float32
 ) -> Eye:
     """Fill `points_px` (26, 3) with the lids and brow of the left (0) or right (1) eye."""
     # The network knows only left eyes.

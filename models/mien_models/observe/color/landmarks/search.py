@@ -7,11 +7,18 @@ import cv2
 import numpy as np
 
 from mien_models.maths.arrays import UInt8
-from mien_models.observe.color.detector import FAR, FAR_IN_SHADOW, NEAR, NEAR_IN_SHADOW, Detector, detect
-from mien_models.observe.color.mesh import Mesh, fit_mesh
-from mien_models.observe.color.region import Region
+from mien_models.observe.color.landmarks.detector import (
+    FAR,
+    FAR_IN_SHADOW,
+    NEAR,
+    NEAR_IN_SHADOW,
+    Detector,
+    detect,
+)
+from mien_models.observe.color.landmarks.mesh import FaceMesh, fit_mesh
+from mien_models.observe.color.landmarks.region import Region
 
-View = tuple[Detector, Region]
+SearchView = tuple[Detector, Region]
 
 # Seconds between searches, and how many searches it takes for one to use a closer view.
 _BESIDE_FACES = (0.5, 3)
@@ -22,12 +29,12 @@ _CUT_LEVELS = 20.0
 _SAME_PLACE = 0.25
 
 
-def whole_view(pixels: UInt8) -> View:
+def whole_view(pixels: UInt8) -> SearchView:
     height, width = pixels.shape[:2]
     return FAR, Region((width - 1) / 2, (height - 1) / 2, max(width, height))
 
 
-def closer_views(pixels: UInt8) -> list[View]:
+def closer_views(pixels: UInt8) -> list[SearchView]:
     """For faces that are close, sharply tilted, dim, or under 6% of the picture."""
     _, whole = whole_view(pixels)
     side = whole.side * _TILE_SHARE
@@ -41,10 +48,10 @@ def closer_views(pixels: UInt8) -> list[View]:
 
 
 def search(
-    pixels: UInt8, view: View, known: Iterable[Region], most: int, least_side: float = 0
-) -> list[Mesh]:
+    pixels: UInt8, view: SearchView, known: Iterable[Region], most: int, least_side: float = 0
+) -> list[FaceMesh]:
     """The largest faces of a view that lie in no known region."""
-    taken, meshes = list(known), list[Mesh]()
+    taken, meshes = list(known), list[FaceMesh]()
     for region in sorted(detect(view[0], pixels, view[1]), key=lambda region: -region.side):
         if len(meshes) == most or region.side < least_side:
             break
@@ -70,7 +77,7 @@ class SearchSchedule:
         self._searches = 0
         self._empty_glance: UInt8 | None = None
 
-    def views(self, pixels: UInt8, time_s: float, following: bool, lately_lost: bool) -> list[View]:
+    def views(self, pixels: UInt8, time_s: float, following: bool, lately_lost: bool) -> list[SearchView]:
         """What to search in this frame. Later views are for when the earlier ones leave no face in sight."""
         before, self._empty_glance = self._empty_glance, None if following else _glance(pixels)
         if self._empty_glance is not None and _is_cut(before, self._empty_glance):

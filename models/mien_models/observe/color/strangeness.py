@@ -12,7 +12,7 @@ import numpy as np
 
 from mien_models.maths.arrays import Float32, Float64
 from mien_models.observe.color.face import ColorFace
-from mien_models.observe.color.patch import DARK_FLOOR, Patch
+from mien_models.observe.color.patch import DARK_FLOOR, ColorPatch
 from mien_sensors.jit import kernel
 
 # Blocks of about 4 cm on the patch's coarsest level, from the hairline to the chin.
@@ -42,13 +42,13 @@ def strangeness(one: ColorFace, other: ColorFace, turning_deg: float = 0) -> flo
     return _mismatch_in_any_pose(one.patch, other.patch) / (_TURNED_LIMIT * leeway)
 
 
-def _mismatch_in_any_light(one: Patch, other: Patch) -> float:
+def _mismatch_in_any_light(one: ColorPatch, other: ColorPatch) -> float:
     noise = _NOISE_LEVELS / max(min(one.mean_level, other.mean_level), 1.0)
     matches = _correlate_blocks(one.levels[2], other.levels[2], _FLAT_VARIANCE + noise**2)
     return 1 - math.fsum(sorted(matches.tolist())[-_BEST_BLOCKS:]) / _BEST_BLOCKS
 
 
-def _mismatch_in_any_pose(one: Patch, other: Patch) -> float:
+def _mismatch_in_any_pose(one: ColorPatch, other: ColorPatch) -> float:
     """Each block may move, but must keep its brightness."""
     before, after = (
         np.asarray(cv2.GaussianBlur(patch.levels[1], (0, 0), 0.8), np.float32) for patch in (one, other)

@@ -13,10 +13,10 @@ from mien_models.maths.arrays import Float32, UInt8
 from mien_sensors.errors import InputError
 from mien_sensors.jit import kernel
 
-WEIGHTS = Path(__file__).parent / "weights"
+WEIGHTS = Path(__file__).parent.parent / "weights"
 
 
-class Network:
+class LiteRtNetwork:
     """Keeps nothing between runs, but has one input buffer: run it from one thread at a time."""
 
     def __init__(self, name: str) -> None:
@@ -43,8 +43,8 @@ class Network:
 
 
 @cache
-def network(name: str) -> Network:
-    return Network(name)
+def network(name: str) -> LiteRtNetwork:
+    return LiteRtNetwork(name)
 
 
 @contextmanager

@@ -6,12 +6,11 @@ import cv2
 import numpy as np
 
 from mien_models.maths.arrays import Float32, Floats
-from mien_models.simulation.people import atlas
+from mien_models.simulation.people import atlas, body
 from mien_models.simulation.people.controls import vector
 from mien_models.simulation.people.london import SPLITS
 from mien_models.simulation.people.mesh import Material, bump, smoothstep
 from mien_models.simulation.person import Person
-from mien_models.simulation.rendering import body
 from mien_models.simulation.rendering.noise import noise
 from mien_models.simulation.rendering.wrinkles import Crease, draw_creases
 
@@ -24,7 +23,7 @@ _TEETH_EDGES_MM = np.array([0, 8.6, 15.2, 20.5, 24, 27])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Appearance:
+class Coloring:
     """Colours are blue, green and red, from 0 to 255."""
 
     texture: Float32  # (rows + STRIP_ROWS, columns, 3)
@@ -45,7 +44,7 @@ class Appearance:
         return shade
 
 
-def appearance_of(person: Person, infrared: bool = False) -> Appearance:
+def coloring_of(person: Person, infrared: bool = False) -> Coloring:
     rng = np.random.default_rng([SPLITS.index(person.split), person.seed, 1])
     likeness = person.likeness
     skin = likeness.blend([portrait.skin for portrait in likeness.portraits])
@@ -84,7 +83,7 @@ def appearance_of(person: Person, infrared: bool = False) -> Appearance:
         _SMILE_BOX,
         np.expm1(smile[_SMILE_BOX] * rng.uniform(0.5, 1.05), dtype=np.float32),
     )
-    return Appearance(
+    return Coloring(
         np.vstack([skin, _strip(rng, iris, skin[-1, 0], infrared)]),
         [*draw_creases(rng, person.individuality), smile_crease],
         colors,

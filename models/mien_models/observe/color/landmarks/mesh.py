@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from mien_models.maths.arrays import Float32, Float64, UInt8
-from mien_models.observe.color.networks import network
-from mien_models.observe.color.region import Region
-from mien_models.observe.color.topology import MESH_POINTS, OUTER_EYE_CORNERS
+from mien_models.observe.color.landmarks.networks import network
+from mien_models.observe.color.landmarks.region import Region
+from mien_models.observe.color.landmarks.topology import MESH_POINTS, OUTER_EYE_CORNERS
 from mien_sensors.jit import kernel
 
 CROP_SIZE = 192
@@ -26,7 +26,7 @@ SETTLED = 0.008
 
 
 @dataclass(frozen=True, slots=True)
-class Mesh:
+class FaceMesh:
     points_px: Float32  # (468, 3); z grows away from the camera, at the scale of x and y
     presence: float  # log-odds that this is a face
     crop: UInt8  # what the network saw
@@ -36,7 +36,7 @@ class Mesh:
     next_region: Region
 
 
-def fit_mesh(pixels: UInt8, region: Region, tolerance: float = SETTLED) -> Mesh | None:
+def fit_mesh(pixels: UInt8, region: Region, tolerance: float = SETTLED) -> FaceMesh | None:
     """None where there is no face. Runs again while the fit lies further than `tolerance` from its region."""
     for run in range(_MOST_RUNS):
         mesh = _run(pixels, region)
@@ -49,7 +49,7 @@ def fit_mesh(pixels: UInt8, region: Region, tolerance: float = SETTLED) -> Mesh 
     return mesh
 
 
-def _run(pixels: UInt8, region: Region) -> Mesh:
+def _run(pixels: UInt8, region: Region) -> FaceMesh:
     crop = region.crop(pixels, CROP_SIZE)
     blue, green, red, _ = cv2.mean(crop[_MIDDLE, _MIDDLE])
     level = 0.114 * blue + 0.587 * green + 0.299 * red
@@ -60,7 +60,7 @@ def _run(pixels: UInt8, region: Region) -> Mesh:
     place(points_px, to_picture, points_px)
     fitted = Region(*_enclose(points_px, *OUTER_EYE_CORNERS))
     next_region = region if fitted.offset_from(region) <= SETTLED else fitted
-    return Mesh(points_px, float(presence[0]), crop, to_picture, level, gain, next_region)
+    return FaceMesh(points_px, float(presence[0]), crop, to_picture, level, gain, next_region)
 
 
 def _denoised(crop: UInt8, gain: float, region: Region) -> UInt8:

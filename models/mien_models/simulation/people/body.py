@@ -7,7 +7,7 @@ import numpy as np
 
 from mien_models.maths.arrays import Float32, Floats
 from mien_models.simulation.people.face_model import EYES, FaceModel
-from mien_models.simulation.people.mesh import Material, Mesh, bump, join, sheet, smoothstep, tube
+from mien_models.simulation.people.mesh import BodyMesh, Material, bump, join, sheet, smoothstep, tube
 
 Hair = Literal["bald", "short", "long"]
 _NECK_AXIS_MM = np.array([0.0, 148.0])  # x and z
@@ -55,7 +55,7 @@ def beard(points_mm: Floats) -> Float32:
     return (smoothstep(y - cheek_line, -3, 7) * lips * smoothstep(y, 112, 88)).astype(np.float32)
 
 
-def headgear(rng: np.random.Generator, model: FaceModel, head_mm: Float32, style: Style) -> list[Mesh]:
+def headgear(rng: np.random.Generator, model: FaceModel, head_mm: Float32, style: Style) -> list[BodyMesh]:
     """The parts that turn with the head but don't move with its skin."""
     landmarks = head_mm[model.landmarks]
     parts = []
@@ -79,7 +79,7 @@ def tuck_into_collar(model: FaceModel, head_mm: Float32) -> None:
     head_mm[low, ::2] -= excess[:, None] * offsets_mm
 
 
-def torso(rng: np.random.Generator) -> Mesh:
+def torso(rng: np.random.Generator) -> BodyMesh:
     heights = np.array([108, 128, 150, 174, 220, 310, 480, 800])[:, None] + rng.normal(0, 6)
     half_widths = np.array([66, 92, 155, 200, 222, 228, 225, 215])[:, None] * rng.uniform(0.88, 1.12)
     half_depths = np.array([66, 76, 88, 98, 112, 128, 125, 120])[:, None] * rng.uniform(0.95, 1.15)
@@ -94,7 +94,7 @@ def torso(rng: np.random.Generator) -> Mesh:
     return sheet(np.stack(points, axis=-1), Material.CLOTH)
 
 
-def hand(rng: np.random.Generator) -> Mesh:
+def hand(rng: np.random.Generator) -> BodyMesh:
     """With its forearm, fingers up, and the middle of the palm at the origin."""
     arm = [(0, y, z) for y, z in ((-42, 0), (-36, 0), (10, 0), (50, 0), (120, -15), (330, -70))]
     parts = [tube(arm, (20, 42, 44, 29, 33, 44), Material.HAND, depth_ratio=0.5)]
@@ -107,7 +107,7 @@ def hand(rng: np.random.Generator) -> Mesh:
     return join(parts)
 
 
-def _long_hair(rng: np.random.Generator, landmarks: Float32, style: Style) -> Mesh:
+def _long_hair(rng: np.random.Generator, landmarks: Float32, style: Style) -> BodyMesh:
     half_width = (landmarks[16, 0] - landmarks[0, 0]) / 2 + style.hair_thickness_mm
     heights = np.array([-128, -105, -70, -30, 20, rng.uniform(60, 110), rng.uniform(115, 200)])[:, None]
     flare = np.array([0.55, 0.9, 1.08, 1.14, 1.14, rng.uniform(1, 1.25), rng.uniform(0.9, 1.3)])[:, None]
@@ -122,7 +122,7 @@ def _long_hair(rng: np.random.Generator, landmarks: Float32, style: Style) -> Me
     return sheet(np.stack(points, axis=-1), Material.HAIR)
 
 
-def _fringe(rng: np.random.Generator, model: FaceModel, head_mm: Float32, end_mm: float) -> Mesh:
+def _fringe(rng: np.random.Generator, model: FaceModel, head_mm: Float32, end_mm: float) -> BodyMesh:
     x = np.linspace(-64, 64, 25)
     ends = end_mm + rng.normal(0, 3, len(x)) - np.maximum(rng.normal(0, 0.3) * (x + rng.normal(0, 20)), 0)
     y = np.linspace(-138, np.maximum(ends, -120), 6)
@@ -134,7 +134,7 @@ def _fringe(rng: np.random.Generator, model: FaceModel, head_mm: Float32, end_mm
     return sheet(np.dstack([grid, z]), Material.HAIR)
 
 
-def _glasses(rng: np.random.Generator, landmarks: Float32) -> Mesh:
+def _glasses(rng: np.random.Generator, landmarks: Float32) -> BodyMesh:
     radius, half_height, squareness = rng.uniform(0.6, 2.4), rng.uniform(14, 22), rng.uniform(0.5, 1)
     z, drop = landmarks[27, 2] - rng.uniform(4, 9), rng.uniform(1, 6)
     angles = np.linspace(0, 2 * np.pi, 19)

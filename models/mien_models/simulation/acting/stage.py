@@ -32,7 +32,7 @@ class Act:
         return self.start_s + self.onset_s + self.hold_s + self.offset_s
 
 
-class Timeline:
+class Stage:
     def __init__(self, rng: np.random.Generator, duration_s: float, fps: float) -> None:
         self._rng = rng
         self._duration_s = duration_s

@@ -32,7 +32,7 @@ class _Means:
         return np.asarray(np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0))
 
 
-class Timeline:
+class PlotSeries:
     def __init__(self, classes: Sequence[str], aus: Sequence[str]) -> None:
         self._classes, self._aus = classes, aus
         self._frame_count = 0

@@ -1,0 +1,1 @@
+"""Finds faces in a picture and places their landmarks, with Google's networks."""
