@@ -22,10 +22,10 @@ import typer
 
 from benchmarks.machine import hardware
 from benchmarks.serving import cameras, cpu_s
-from mien.backend import StreamInfo
 from mien.cluster.broker import Broker
 from mien.cluster.node import Node
 from mien.fanout.hub import Hub
+from mien.pipeline.backend import StreamInfo
 from mien.protocol.messages import status_of
 from tests.nats_server import NatsServer
 from tests.server import Server, receive, wait_for
@@ -48,7 +48,7 @@ class ReplayedPipeline:
     aus_only, models = False, None
 
     def __init__(self, recorded: Recorded) -> None:
-        self.listeners = []
+        self.sinks = []
         self._hub = Hub(status_of(recorded.hello))
         self._infos = [dataclasses.replace(recorded.info, name=f"s{n}") for n in range(STREAMS_PER_NODE)]
 
@@ -112,9 +112,7 @@ async def relay_cores(
         started_s = time.perf_counter()
         for count, (node, stream) in enumerate(itertools.cycle(streams)):
             await asyncio.sleep(started_s + count / (FPS * flowing) - time.perf_counter())
-            pipelines[node].listeners[0](
-                recorded.frame | {"stream": f"s{stream}", "captured_at": time.time()}
-            )
+            pipelines[node].sinks[0](recorded.frame | {"stream": f"s{stream}", "captured_at": time.time()})
 
     async def read(name: str) -> None:
         async with await subscribe(gateway, name, "types=frame") as websocket:

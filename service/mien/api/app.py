@@ -22,7 +22,7 @@ from mien.api.ingest import ingest_routes
 from mien.api.models import model_routes
 from mien.api.options import ServerOptions
 from mien.api.streams import stream_routes
-from mien.backend import Backend, Role
+from mien.pipeline.backend import Backend, Role
 from mien.protocol.messages import Message
 
 DASHBOARD = Path(__file__).parent.parent / "dashboard" / "static"

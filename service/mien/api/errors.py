@@ -14,13 +14,13 @@ from mien.protocol.refusal import Refusal
 
 
 @dataclass(frozen=True)
-class Error:
+class ErrorBody:
     error: str
 
 
 ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Error, "description": "The request was refused, and `error` says why."},
-    503: {"model": Error, "description": "The analysis is starting."},
+    "4XX": {"model": ErrorBody, "description": "The request was refused, and `error` says why."},
+    503: {"model": ErrorBody, "description": "The analysis is starting."},
 }
 
 

@@ -9,8 +9,8 @@ from starlette.datastructures import QueryParams
 
 from mien.api.options import ServerOptions
 from mien.api.sockets import accepted, relay
-from mien.backend import Backend
-from mien.fanout.subscription import TYPES, Interest
+from mien.fanout.subscriber import TYPES, Interest
+from mien.pipeline.backend import Backend
 from mien.protocol.messages import parse_fields
 from mien.protocol.refusal import Refusal
 from mien_sensors.errors import InputError
@@ -38,8 +38,8 @@ def event_routes(backend: Backend, options: ServerOptions) -> APIRouter:
     async def events(websocket: WebSocket, name: str) -> None:
         async with accepted(websocket):
             interest = parse_interest(websocket.query_params)
-            with seat(), backend.hub(name).subscribe(interest) as subscription:
-                await relay(websocket, subscription.next, options.stuck_after_s)
+            with seat(), backend.hub(name).subscribe(interest) as subscriber:
+                await relay(websocket, subscriber.next, options.stuck_after_s)
 
     @router.websocket("/{name}/preview")
     async def preview(websocket: WebSocket, name: str) -> None:

@@ -10,7 +10,7 @@ from prometheus_client import REGISTRY, CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
-from mien.backend import Backend
+from mien.pipeline.backend import Backend
 
 _STREAM_METRICS = (
     (GaugeMetricFamily, "mien_fps", "fps", "Frames analysed per second"),

@@ -5,7 +5,7 @@ import asyncio
 from fastapi import APIRouter, WebSocket
 
 from mien.api.sockets import accepted
-from mien.backend import Backend, FrameTaker
+from mien.pipeline.backend import Backend, Producer
 from mien.protocol.messages import encode
 from mien.protocol.naming import check_name
 from mien.protocol.refusal import Refusal
@@ -30,7 +30,7 @@ def ingest_routes(backend: Backend) -> APIRouter:
     return router
 
 
-async def _take_frames(websocket: WebSocket, producer: FrameTaker) -> None:
+async def _take_frames(websocket: WebSocket, producer: Producer) -> None:
     ack = None
     while True:
         try:

@@ -7,8 +7,8 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Request, Response
 
 from mien.api.files import FILE_REQUEST, FILE_RESPONSE, download, read_upload
-from mien.backend import ModelDetails, ModelInfo, Models
 from mien.models.trial import check_model_name
+from mien.pipeline.backend import ModelDetails, ModelInfo, Models
 from mien.protocol.naming import NAME_PATTERN
 
 MAX_UPLOAD_BYTES = 64 * 2**20

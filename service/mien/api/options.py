@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from mien.state import write_atomically
+from mien.models.state_folder import write_atomically
 from mien_sensors.errors import InputError
 
 TOKEN_VARIABLE, READ_TOKEN_VARIABLE = "MIEN_TOKEN", "MIEN_READ_TOKEN"

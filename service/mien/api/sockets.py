@@ -6,16 +6,17 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
+from prometheus_client import Counter
 from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
 from mien.api.access import SUBPROTOCOL
-from mien.pipeline import metrics
 from mien.protocol.messages import encode, valid_text
 from mien.protocol.refusal import Refusal
 
 _MAX_REASON_BYTES = 123
 _SERVICE_RESTART = 1012
 _BAD_REQUESTS = (400, 404, 409, 429)
+_STUCK = Counter("mien_stuck_subscribers", "Subscribers closed because they stopped reading")
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ async def relay(
             done := (await asyncio.wait(tasks, timeout=stuck_s / 4, return_when="FIRST_COMPLETED"))[0]
         ):
             if sending_since_s is not None and time.monotonic() - sending_since_s > stuck_s:
-                metrics.STUCK_SUBSCRIBERS.inc()
+                _STUCK.inc()
                 log.warning("Closing a stuck subscriber", extra={"path": websocket.scope["path"]})
                 raise Refusal(408, f"Too slow: nothing was read for {stuck_s:g} s.")
         done.pop().result()

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Request, Response
 
 from mien.api.files import FILE_REQUEST, FILE_RESPONSE, download, read_upload
-from mien.backend import Backend, StreamInfo
+from mien.pipeline.backend import Backend, StreamInfo
 
 MAX_BASELINE_BYTES = 2**20
 

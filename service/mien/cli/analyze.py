@@ -13,12 +13,13 @@ from typing import Annotated
 
 import typer
 
-from mien.analysis import Analysed, Analysis
 from mien.cli.interruption import stop_request
-from mien.cli.report import EXIT_SKIPPED_FRAMES, Report
+from mien.cli.report import EXIT_SKIPPED_FRAMES, AnalysisReport
 from mien.outputs.files import Write, json_lines, message_file
+from mien.pipeline.offline import Analysis
 from mien.protocol.episodes import EpisodeTracker
 from mien.protocol.messages import EpisodeMessage, FrameMessage
+from mien.session import Analysed
 from mien_models.threads import use_one_core
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError, SourceError
@@ -66,7 +67,7 @@ def analyze(
     )
     files = [path for path in (output, plot, overlay) if path]
     _protect_sources(analysis, files)
-    report = Report(analysis.frame_counts, show_progress=bool(output) or not sys.stdout.isatty())
+    report = AnalysisReport(analysis.frame_counts, show_progress=bool(output) or not sys.stdout.isatty())
     classes, aus = analysis.classes, analysis.model.aus
     try:
         with stop_request(graceful=analysis.live) as stop, ExitStack() as stack:
@@ -101,7 +102,7 @@ def _run(
     analysis: Analysis,
     writers: Sequence[Write],
     draw: Callable[[Analysed], None] | None,
-    report: Report,
+    report: AnalysisReport,
     stop: Event,
     track_episodes: bool,
 ) -> None:

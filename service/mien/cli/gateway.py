@@ -15,8 +15,8 @@ from mien.cli import server_options as shared
 from mien.cli.logs import configure_logs
 from mien.cluster.broker import Broker
 from mien.cluster.gateway import Gateway
+from mien.models.state_folder import open_state_folder
 from mien.pipeline.child import stop_resource_tracker
-from mien.state import open_state_folder
 
 
 def gateway(

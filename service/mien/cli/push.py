@@ -9,8 +9,8 @@ import typer
 
 from mien.cli.interruption import stop_request
 from mien.cli.report import EXIT_SKIPPED_FRAMES, MAX_ERRORS_SHOWN, printable
-from mien.client.address import LAST_RETRY_S, Address
-from mien.client.producer import Producer
+from mien.client.address import LAST_RETRY_S, ServerAddress
+from mien.client.pusher import Pusher
 from mien.protocol import ingest as ingest_format
 from mien.protocol.naming import check_name, name_sources, split_name
 from mien_sensors.errors import InputError, SourceError
@@ -26,14 +26,14 @@ def push(
     loop: Annotated[bool, typer.Option("--loop", help="Repeat a recording until Ctrl-C.")] = False,
 ) -> None:
     """Send a source's frames to a server, which analyses them. A token comes from MIEN_TOKEN."""
-    address = Address.parse(url, None, "MIEN_TOKEN")
+    address = ServerAddress.parse(url, None, "MIEN_TOKEN")
     ((stream, spec),) = name_sources([source]).items()
     if address.stream and split_name(source)[0] not in (None, address.stream):
         raise InputError(f"The URL names the stream {address.stream!r}, and the source names it {stream!r}.")
     stream = check_name(address.stream or stream)
     tally = _Tally(stream)
     try:
-        with stop_request(graceful=False), closing(Producer(address, stream, tally.add, _say)) as producer:
+        with stop_request(graceful=False), closing(Pusher(address, stream, tally.add, _say)) as pusher:
             for frame, captured_at in _camera_frames(spec) if spec.live else _paced_frames(spec, loop):
                 if isinstance(frame, BadFrame):
                     tally.add(frame.index, frame.error)
@@ -41,9 +41,9 @@ def push(
                 packet = ingest_format.encode(frame, captured_at)
                 ingest_format.parse(packet)  # past the limit on bytes, the server would just hang up
                 # A recording waits for the server to return. A camera has a newer frame by then.
-                while not producer.send(frame.index, packet) and not spec.live:
+                while not pusher.send(frame.index, packet) and not spec.live:
                     pass
-            producer.finish()
+            pusher.finish()
     except KeyboardInterrupt:
         pass
     _say(f"Frames analysed as {stream!r}: {tally.analysed}, skipped: {tally.skipped}")

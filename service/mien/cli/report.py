@@ -15,7 +15,7 @@ EXIT_SKIPPED_FRAMES = 3
 MAX_ERRORS_SHOWN = 10
 
 
-class Report:
+class AnalysisReport:
     def __init__(self, frame_counts: Collection[int | None], show_progress: bool) -> None:
         self.frames = self.unreadable = self._with_face = 0
         self.lost: str | None = None  # why a camera stopped

@@ -15,13 +15,13 @@ from mien.api.listener import announce, listen
 from mien.api.options import ServerOptions, Tokens
 from mien.cli import server_options as shared
 from mien.cli.logs import configure_logs
+from mien.models.state_folder import open_state_folder
 from mien.outputs.live import live_outputs
 from mien.pipeline.child import stop_resource_tracker
+from mien.pipeline.commands import AnalysisOptions
 from mien.pipeline.pipeline import Pipeline, PipelineOptions
-from mien.pipeline.protocol import AnalysisOptions
 from mien.protocol.messages import Message
 from mien.protocol.naming import assign_neutrals, name_sources
-from mien.state import open_state_folder
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError
 
@@ -142,7 +142,7 @@ async def _run(
 ) -> None:
     stop = shared.stop_signal()
     pipeline = Pipeline(pipeline_options, state_dir)
-    pipeline.listeners.append(publish)
+    pipeline.sinks.append(publish)
     # The web server starts after the pipeline, and stops after it.
     async with AsyncExitStack() as web, pipeline.running() as failure:
         await asyncio.sleep(0)  # the child processes start, and load their libraries while we load ours

@@ -19,7 +19,7 @@ _URL = re.compile(r"(?P<prefix>.*?)(?:/v1/streams/(?P<stream>[^/]+)(?:/(?:events
 
 
 @dataclass(frozen=True, slots=True)
-class Address:
+class ServerAddress:
     secure: bool
     server: str  # host, port and path prefix
     stream: str | None

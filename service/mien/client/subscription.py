@@ -11,7 +11,7 @@ import websockets.asyncio.client
 import websockets.sync.client
 from websockets.exceptions import WebSocketException
 
-from mien.client.address import FIRST_RETRY_S, LAST_RETRY_S, Address
+from mien.client.address import FIRST_RETRY_S, LAST_RETRY_S, ServerAddress
 from mien.client.continuity import Continuity
 from mien.protocol.messages import Message
 from mien_sensors.errors import InputError
@@ -24,7 +24,7 @@ class Subscription:
     a `hello` comes, and a `dropped` counts the frames that were missed.
     """
 
-    def __init__(self, address: Address, stream: str | None, query: dict[str, str]) -> None:
+    def __init__(self, address: ServerAddress, stream: str | None, query: dict[str, str]) -> None:
         self._address, self._stream, self._query = address, stream, query
         try:
             max_fps = float(query["max_fps"]) if "max_fps" in query else None
@@ -143,7 +143,7 @@ def connect(
     `token` defaults to MIEN_READ_TOKEN or MIEN_TOKEN. If the first connection fails, reading raises
     `ConnectionError`; if the server refuses it, `InputError`.
     """
-    address = Address.parse(url, token, "MIEN_READ_TOKEN", "MIEN_TOKEN")
+    address = ServerAddress.parse(url, token, "MIEN_READ_TOKEN", "MIEN_TOKEN")
     query = dict(parse_qsl(address.query))
     if max_fps is not None:
         query["max_fps"] = str(max_fps)

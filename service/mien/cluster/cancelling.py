@@ -2,7 +2,7 @@
 
 import asyncio
 
-from mien.tasks import Tasks
+from mien.pipeline.tasks import Tasks
 
 _AGAIN_AFTER_S = 0.5
 

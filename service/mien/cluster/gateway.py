@@ -11,7 +11,6 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 
-from mien.backend import BaselineAction, Role, StreamInfo
 from mien.cluster import wire
 from mien.cluster.broker import Broker
 from mien.cluster.cancelling import NatsTasks
@@ -19,6 +18,7 @@ from mien.cluster.remote_producer import RemoteProducer, remote_producer
 from mien.cluster.remote_stream import RemoteStream
 from mien.cluster.site_models import SiteModels
 from mien.fanout.hub import Hub
+from mien.pipeline.backend import BaselineAction, Role, StreamInfo
 from mien.protocol.refusal import Refusal
 
 FORGET_AFTER_S = 600.0  # a lost node's streams leave the list, unless someone still waits for them

@@ -39,7 +39,7 @@ class Node:
         self._leaving = False
         self._pushed_through_gateways: set[str] = set()  # these keep the names that their producers chose
         self._model = NodeModel(pipeline.models, on_change=self._beat_now.set)
-        pipeline.listeners.append(self._publish)
+        pipeline.sinks.append(self._publish)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

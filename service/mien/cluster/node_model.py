@@ -10,9 +10,9 @@ from contextlib import suppress
 
 from nats.aio.client import Client
 
-from mien.backend import Models
 from mien.cluster.model_bucket import model_bucket
 from mien.models.catalogue import DEFAULT
+from mien.pipeline.backend import Models
 from mien.protocol.naming import MAX_NAME_LENGTH
 from mien.protocol.refusal import Refusal
 

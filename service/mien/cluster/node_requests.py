@@ -11,8 +11,8 @@ from nats.aio.msg import Msg
 
 from mien.cluster import wire
 from mien.pipeline.pipeline import Pipeline
+from mien.pipeline.tasks import Tasks
 from mien.protocol.refusal import Refusal
-from mien.tasks import Tasks
 
 # Longer than a gateway lets a producer be silent, so that this matters only when the gateway has died.
 _GATEWAY_SILENT_S = 7.0

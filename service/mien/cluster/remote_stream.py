@@ -4,9 +4,9 @@ import dataclasses
 import time
 from collections.abc import Iterable
 
-from mien.backend import StreamInfo
 from mien.cluster.wire import Announcement
 from mien.fanout.hub import Hub, StreamMessage
+from mien.pipeline.backend import StreamInfo
 from mien.protocol.messages import HelloMessage, StatusMessage, StreamState, status_of
 from mien.protocol.relayed_episodes import RelayedEpisodes
 

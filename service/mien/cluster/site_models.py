@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 
 from nats.aio.client import Client
 
-from mien.backend import ModelDetails, ModelInfo
 from mien.cluster import wire
 from mien.cluster.model_bucket import ModelBucket, StoredModel, model_bucket, no_such_model
 from mien.models.catalogue import DEFAULT
 from mien.models.store import MAX_MODELS
 from mien.models.trial import TRIAL_WITHIN_S, try_model
+from mien.pipeline.backend import ModelDetails, ModelInfo
 from mien.protocol.refusal import Refusal
 from mien_models.card import DEFAULT_MODEL_PATH, MODEL_VERSION, ModelSummary, read_summary
 from mien_models.storage import Format

@@ -7,7 +7,7 @@ import nats.errors
 from nats.aio.client import Client
 from pydantic import BaseModel
 
-from mien.backend import BaselineAction, StreamInfo
+from mien.pipeline.backend import BaselineAction, StreamInfo
 from mien.protocol.messages import HelloMessage
 from mien.protocol.naming import MAX_NAME_LENGTH, check_name
 from mien.protocol.refusal import Refusal

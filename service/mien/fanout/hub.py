@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from mien.fanout.subscription import Interest, Subscription, Watcher
+from mien.fanout.subscriber import Interest, Subscriber, Watcher
 from mien.protocol.messages import (
     PROTOCOL_VERSION,
     EpisodeMessage,
@@ -26,12 +26,12 @@ class Hub:
         self.status = status
         self.on_watch: Callable[[bool], None] = lambda watched: None
         self._episodes: dict[str, EpisodeMessage] = {}
-        self._subscriptions: set[Subscription] = set()
+        self._subscribers: set[Subscriber] = set()
         self._watchers: set[Watcher] = set()
 
     @property
     def subscribers(self) -> int:
-        return len(self._subscriptions)
+        return len(self._subscribers)
 
     @property
     def watched(self) -> bool:
@@ -42,14 +42,14 @@ class Hub:
         return {**self.status, "type": "hello", "protocol": PROTOCOL_VERSION, "episodes": episodes}
 
     @contextmanager
-    def subscribe(self, interest: Interest) -> Iterator[Subscription]:
-        subscription = Subscription(self.status["stream"], interest)
-        subscription.add_notice(encode(self.hello()).decode())
-        self._subscriptions.add(subscription)
+    def subscribe(self, interest: Interest) -> Iterator[Subscriber]:
+        subscriber = Subscriber(self.status["stream"], interest)
+        subscriber.add_notice(encode(self.hello()).decode())
+        self._subscribers.add(subscriber)
         try:
-            yield subscription
+            yield subscriber
         finally:
-            self._subscriptions.remove(subscription)
+            self._subscribers.remove(subscriber)
 
     @contextmanager
     def watch(self) -> Iterator[Watcher]:
@@ -75,9 +75,9 @@ class Hub:
         else:
             self._episodes.pop(message["id"], None)
         text = encode(message).decode()
-        for subscription in self._subscriptions:
-            if message["type"] in subscription.interest.types:
-                subscription.add_notice(text)
+        for subscriber in self._subscribers:
+            if message["type"] in subscriber.interest.types:
+                subscriber.add_notice(text)
 
     def publish_preview(self, picture: bytes) -> None:
         for watcher in self._watchers:
@@ -85,17 +85,17 @@ class Hub:
 
     def close(self, reason: str, status: int = 410) -> None:
         """Readers get what is still queued for them, and then this reason."""
-        for reader in (*self._subscriptions, *self._watchers):
+        for reader in (*self._subscribers, *self._watchers):
             reader.close(Refusal(status, reason))
 
     def _publish_frame(self, message: FrameMessage) -> None:
         now_s = time.monotonic()
         texts: dict[frozenset[str] | None, str] = {}
-        for subscription in self._subscriptions:
-            if subscription.wants_frame(now_s):
-                fields = subscription.interest.fields
+        for subscriber in self._subscribers:
+            if subscriber.wants_frame(now_s):
+                fields = subscriber.interest.fields
                 if fields not in texts:
                     texts[fields] = encode(
                         message if fields is None else select_fields(message, fields)
                     ).decode()
-                subscription.add_frame(texts[fields])
+                subscriber.add_frame(texts[fields])

@@ -6,9 +6,9 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from mien.pipeline.protocol import ModelFile
+from mien.models.state_folder import open_folder, write_atomically
+from mien.pipeline.commands import ModelFile
 from mien.protocol.naming import MAX_NAME_LENGTH, NAME_PATTERN
-from mien.state import open_folder, write_atomically
 from mien_models.card import DEFAULT_MODEL_PATH, read_summary
 from mien_sensors.errors import InputError
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from mien.backend import ModelDetails, ModelInfo
 from mien.models.catalogue import DEFAULT, Catalogue, model_file
+from mien.models.state_folder import write_atomically
 from mien.models.trial import check_model_name, try_model
+from mien.pipeline.backend import ModelDetails, ModelInfo
 from mien.pipeline.pool import Pool
 from mien.protocol.refusal import Refusal
-from mien.state import write_atomically
 from mien_models.card import read_summary
 from mien_sensors.errors import InputError
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from mien.analysis import Analysed
 from mien.outputs.colors import class_colors
 from mien.protocol.messages import FaceMessage, FrameMessage, top_class
 from mien.protocol.preview import depth_picture
+from mien.session import Analysed
 from mien_models.maths.arrays import Float32, UInt8
 from mien_models.maths.pose import Pose
 from mien_models.vocabulary import AU_NAMES, MAX_INTENSITY, NEUTRAL

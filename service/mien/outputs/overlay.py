@@ -8,9 +8,9 @@ from pathlib import Path
 import av
 from av.container import OutputContainer
 
-from mien.analysis import Analysed
 from mien.outputs.annotation import Annotator
 from mien.outputs.staging import staged
+from mien.session import Analysed
 from mien_sensors.errors import InputError
 
 FORMATS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska"}

@@ -7,7 +7,7 @@ import time
 from multiprocessing.connection import Connection
 
 from mien.pipeline.child import Link
-from mien.pipeline.protocol import Capturing, Ended, Opened, Reopening
+from mien.pipeline.commands import Capturing, Ended, Opened, Reopening
 from mien.pipeline.ring import Arrival, RingWriter
 from mien_sensors.errors import SourceError
 from mien_sensors.frame import BadFrame, Frame

@@ -6,18 +6,18 @@ from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from mien.backend import BaselineAction, FrameTaker, Role, StreamInfo
 from mien.fanout.hub import Hub
 from mien.models.catalogue import Catalogue
 from mien.models.store import ModelStore
+from mien.pipeline.backend import BaselineAction, Producer, Role, StreamInfo
 from mien.pipeline.child import ChildGone, call_in_child
+from mien.pipeline.commands import AnalysisOptions, ChangeBaseline
 from mien.pipeline.pool import Pool
-from mien.pipeline.protocol import AnalysisOptions, ChangeBaseline
-from mien.pipeline.stream import Listener, Stream
+from mien.pipeline.stream import Sink, Stream
 from mien.pipeline.supervisor import Supervisor
+from mien.pipeline.tasks import Tasks
 from mien.pipeline.worker import Worker
 from mien.protocol.refusal import Refusal
-from mien.tasks import Tasks
 from mien_sensors.errors import InputError
 from mien_sensors.spec import SourceSpec
 
@@ -45,7 +45,7 @@ class Pipeline:
                 f"There are {len(options.sources)} sources, and the limit is {options.max_streams}. "
                 "Raise --max-streams."
             )
-        self.listeners: list[Listener] = []  # each hears every message of every stream, on the event loop
+        self.sinks: list[Sink] = []  # each hears every message of every stream, on the event loop
         self.aus_only = options.analysis.aus_only
         self._options = options
         self._tasks = Tasks()
@@ -69,8 +69,8 @@ class Pipeline:
                 self._remove(stream, "The server is stopping.", 503)
 
     @asynccontextmanager
-    async def producer(self, name: str) -> AsyncIterator[FrameTaker]:
-        from mien.pipeline.producer import Producer  # its decoders would delay the start of the workers
+    async def producer(self, name: str) -> AsyncIterator[Producer]:
+        from mien.pipeline.producer import LocalProducer  # its decoders would delay the start of the workers
 
         if name in self._options.sources:
             raise Refusal(409, f"{name} is a source of this server. Push to another name.")
@@ -83,7 +83,7 @@ class Pipeline:
         worker = self._pool.with_room()
         stream = self._add(name, INGEST, INGEST, worker)
         try:
-            with closing(Producer(stream, worker)) as producer:
+            with closing(LocalProducer(stream, worker)) as producer:
                 yield producer
         finally:
             if name in self._streams:
@@ -134,9 +134,7 @@ class Pipeline:
 
     def _add(self, name: str, kind: str, source: str, worker: Worker) -> Stream:
         options = self._options.analysis
-        stream = Stream(
-            name, kind=kind, source=source, options=options, model=worker.model, listeners=self.listeners
-        )
+        stream = Stream(name, kind=kind, source=source, options=options, model=worker.model, sinks=self.sinks)
         self._streams[name] = stream, worker
         worker.add(stream)
         return stream

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 
-from mien.pipeline.protocol import ModelFile, Prepare
+from mien.pipeline.commands import ModelFile, Prepare
 from mien.pipeline.worker import Worker
 from mien.protocol.refusal import Refusal
 

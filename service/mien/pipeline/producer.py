@@ -4,7 +4,7 @@ import asyncio
 import time
 from multiprocessing import Pipe
 
-from mien.pipeline.protocol import Feed, Flush
+from mien.pipeline.commands import Feed, Flush
 from mien.pipeline.ring import Arrival, RingWriter
 from mien.pipeline.stream import Stream
 from mien.pipeline.worker import Worker
@@ -19,7 +19,7 @@ MAX_CLOCK_STEP_S = 60.0
 _MIN_STEP_S = 0.001
 
 
-class Producer:
+class LocalProducer:
     def __init__(self, stream: Stream, worker: Worker) -> None:
         self._stream = stream
         self._worker = worker

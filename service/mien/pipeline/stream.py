@@ -6,18 +6,26 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 
-from mien.backend import StreamInfo
+from prometheus_client import Histogram
+
 from mien.fanout.hub import Hub, StreamMessage
 from mien.fanout.rate_limit import RateLimit
-from mien.pipeline import metrics
-from mien.pipeline.protocol import Analysed, AnalysisOptions, ModelFile, Open
+from mien.pipeline.backend import StreamInfo
+from mien.pipeline.commands import AnalysisOptions, ModelFile, Open, TimedMessage
 from mien.protocol.episodes import EpisodeTracker
 from mien.protocol.messages import FrameMessage, StatusMessage, StreamState, valid_text
 
 RATE_WINDOW_S = 2.0
 _MIN_REOPENING_GAP_S = 0.001
+_STAGES = ("queue", "analysis", "publish", "total")
+_STAGE_SECONDS = Histogram(
+    "mien_stage_seconds",
+    "Time per frame: waiting in the ring, in analysis, on its way to the subscribers' queues, and in all",
+    ("stream", "stage"),
+    buckets=(0.0005, 0.001, 0.002, 0.003, 0.005, 0.0075, 0.01, 0.015, 0.025, 0.05, 0.1, 0.25, 1.0),
+)
 
-Listener = Callable[[StreamMessage], None]
+Sink = Callable[[StreamMessage], None]
 log = logging.getLogger(__name__)
 
 
@@ -30,7 +38,7 @@ class Stream:
         source: str,
         options: AnalysisOptions,
         model: ModelFile,
-        listeners: Sequence[Listener],
+        sinks: Sequence[Sink],
     ) -> None:
         self.name = name
         self.kind = kind
@@ -40,7 +48,7 @@ class Stream:
         self.frames = 0
         self.last_frame_s = -math.inf
         self.on_frame: Callable[[FrameMessage], None] = lambda message: None
-        self._listeners = listeners
+        self._sinks = sinks
         self._status: StatusMessage = {
             "type": "status",
             "stream": name,
@@ -59,9 +67,9 @@ class Stream:
         self._dropped = self._errors = 0
         self._error_logs = RateLimit(0.2)
         self._recent: deque[tuple[float, int, float]] = deque()  # when, frames of the source, latency in ms
-        self._previous: Analysed | None = None
+        self._previous: TimedMessage | None = None
         self._time_offset_s = 0.0
-        self._stages = [metrics.STAGE_SECONDS.labels(name, stage) for stage in metrics.STAGES]
+        self._stages = [_STAGE_SECONDS.labels(name, stage) for stage in _STAGES]
         self._publish([self._status])
 
     @property
@@ -86,7 +94,7 @@ class Stream:
         classes = [] if self.options.aus_only else list(model.classes)
         self._announce({**self._status, "model": model.name, "classes": classes, "aus": list(model.aus)})
 
-    def receive(self, result: Analysed) -> None:
+    def receive(self, result: TimedMessage) -> None:
         message = result.message
         self._keep_time_rising(result)
         self._describe(message)
@@ -99,8 +107,8 @@ class Stream:
     def close(self, reason: str, status: int = 410) -> None:
         self.set_state("ended", reason)
         self.hub.close(reason, status)
-        for stage in metrics.STAGES:
-            metrics.STAGE_SECONDS.remove(self.name, stage)
+        for stage in _STAGES:
+            _STAGE_SECONDS.remove(self.name, stage)
 
     def info(self) -> StreamInfo:
         self._forget_before(time.perf_counter() - RATE_WINDOW_S)
@@ -123,7 +131,7 @@ class Stream:
             subscribers=self.hub.subscribers,
         )
 
-    def _keep_time_rising(self, result: Analysed) -> None:
+    def _keep_time_rising(self, result: TimedMessage) -> None:
         """The analysis sees the source's own times, so every lap gives the numbers that `analyze` gives."""
         message = result.message
         if result.reopened and self._previous:
@@ -144,7 +152,7 @@ class Stream:
         elif changed:
             self._announce(status)
 
-    def _count(self, result: Analysed) -> None:
+    def _count(self, result: TimedMessage) -> None:
         now_s = time.perf_counter()
         self.frames += 1
         self._dropped += result.skipped
@@ -174,5 +182,5 @@ class Stream:
     def _publish(self, messages: Iterable[StreamMessage]) -> None:
         for message in messages:
             self.hub.publish(message)
-            for listener in self._listeners:
-                listener(message)
+            for sink in self._sinks:
+                sink(message)

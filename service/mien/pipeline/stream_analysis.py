@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mien.fanout.rate_limit import RateLimit
-from mien.neutral import check_inputs
-from mien.pipeline.protocol import Analysed, ChangeBaseline, Feed, Open, Preview, Reply
+from mien.pipeline.commands import ChangeBaseline, Feed, Open, Preview, Reply, TimedMessage
+from mien.pipeline.neutral import check_inputs
 from mien.pipeline.ring import Arrival, RingReader
 from mien.protocol.messages import frame_message, new_run
 from mien.protocol.preview import encode_preview
@@ -66,7 +66,7 @@ class StreamAnalysis:
             return Refusal(422, str(error))
         return b""
 
-    def advance(self, model_name: str) -> Iterator[Analysed | Preview]:
+    def advance(self, model_name: str) -> Iterator[TimedMessage | Preview]:
         """Analyse the newest frame. Its message comes first, so that the preview adds no latency."""
         if not (self.reader and (taken := self.reader.take())):
             return
@@ -88,7 +88,7 @@ class StreamAnalysis:
         )
         self._seq += 1
         self._face_ids = [face.id for face in faces]
-        yield Analysed(message, reopened, skipped, arrival.clock_s, started_s, time.perf_counter())
+        yield TimedMessage(message, reopened, skipped, arrival.clock_s, started_s, time.perf_counter())
         if self.watched and isinstance(frame, Frame) and self._previews.admits(started_s):
             yield Preview(self._name, encode_preview(frame, faces, self.analyzer.views(), message["seq"]))
 

@@ -8,7 +8,7 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 
 from mien.pipeline.child import Child, ChildGone, pauses
-from mien.pipeline.protocol import Capturing, Ended, Feed, Opened, Reopening
+from mien.pipeline.commands import Capturing, Ended, Feed, Opened, Reopening
 from mien.pipeline.stream import Stream
 from mien.pipeline.worker import Worker
 from mien.protocol.refusal import Refusal

@@ -6,10 +6,10 @@ import logging
 import time
 from functools import partial
 
-from mien.pipeline import metrics
+from prometheus_client import Counter
+
 from mien.pipeline.child import Child, ChildGone, pauses
-from mien.pipeline.protocol import (
-    Analysed,
+from mien.pipeline.commands import (
     Close,
     Command,
     ModelFile,
@@ -17,6 +17,7 @@ from mien.pipeline.protocol import (
     Reply,
     Swap,
     Swapped,
+    TimedMessage,
     Watch,
 )
 from mien.pipeline.stream import Stream
@@ -28,6 +29,7 @@ START_WITHIN_S = 900.0
 HUNG_AFTER_S = 20.0
 HEALTHY_AFTER_S = 60.0
 COMPILING = "Compiling kernels. The first run takes up to a minute, and later ones a few seconds."
+_RESTARTS = Counter("mien_worker_restarts", "Analysis workers replaced after a crash or a hang")
 
 log = logging.getLogger(__name__)
 
@@ -89,14 +91,14 @@ class Worker:
                 if essential and not self.starts and isinstance(error, InputError):
                     raise
                 log.error("Replacing a worker", extra={"cause": str(error), "streams": list(self.streams)})
-            metrics.WORKER_RESTARTS.inc()
+            _RESTARTS.inc()
             if time.monotonic() - started_s > HEALTHY_AFTER_S:
                 retries = pauses()
             await asyncio.sleep(next(retries))
 
     async def _run_process(self) -> None:
         model = self.model
-        async with Child("mien.pipeline.analysis:analyse", model) as child:
+        async with Child("mien.pipeline.worker_process:analyse", model) as child:
             log.info("Worker started", extra={"pid": child.pid})
             if await child.receive(SLOW_START_S) is None:
                 self._explain_delay()
@@ -131,7 +133,7 @@ class Worker:
 
     def _handle(self, event: object) -> None:
         match event:
-            case Analysed() if stream := self.streams.get(event.message["stream"]):
+            case TimedMessage() if stream := self.streams.get(event.message["stream"]):
                 stream.receive(event)
             case Preview() if stream := self.streams.get(event.stream):
                 stream.hub.publish_preview(event.picture)

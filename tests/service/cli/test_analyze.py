@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 import mien
 from mien.cli.main import app
-from mien.neutral import load_neutral
+from mien.pipeline.neutral import load_neutral
 from mien.protocol.messages import top_class
 from mien_models.analyzer import Analyzer
 from mien_models.measure.baseline import baseline_to_bytes

@@ -17,7 +17,7 @@ from tests.service.made_up import status
 
 
 def node(url, aus_only=False):
-    pipeline = SimpleNamespace(listeners=[], models=None, streams=list, aus_only=aus_only)
+    pipeline = SimpleNamespace(sinks=[], models=None, streams=list, aus_only=aus_only)
     return Node(pipeline, Broker.parse(url), "a")
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from mien.fanout.hub import Hub
 from mien.fanout.rate_limit import RateLimit
-from mien.fanout.subscription import MAX_QUEUED_FRAMES, MAX_QUEUED_NOTICES, Interest
+from mien.fanout.subscriber import MAX_QUEUED_FRAMES, MAX_QUEUED_NOTICES, Interest
 from mien.protocol.refusal import Refusal
 
 STATUS = {"type": "status", "stream": "a", "state": "running"}

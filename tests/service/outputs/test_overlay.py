@@ -2,9 +2,9 @@ import av
 import numpy as np
 import pytest
 
-from mien.analysis import Analysed
 from mien.outputs.annotation import HEIGHT_PX, PANEL_WIDTH_PX
 from mien.outputs.overlay import overlay_file
+from mien.session import Analysed
 from mien_models.results import FaceView
 from mien_models.vocabulary import AUS, EXPRESSIONS
 from mien_sensors.frame import BadFrame

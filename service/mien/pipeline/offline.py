@@ -1,31 +1,22 @@
 """Every frame of some sources, in order and in this process: the core of `mien analyze`."""
 
 import time
-from collections.abc import Callable, Generator, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Generator, Iterable, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 
-from mien.neutral import check_inputs, load_neutral
+from mien.pipeline.neutral import check_inputs, load_neutral
 from mien.protocol.messages import FrameMessage, frame_message, new_run
 from mien.protocol.naming import assign_neutrals, name_sources
+from mien.session import Analysed
 from mien_models.analyzer import Analyzer
 from mien_models.model import load_model
-from mien_models.results import Face, FaceView
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError
 from mien_sensors.frame import BadFrame, Frame
 from mien_sensors.source import Source
 
 Location = str | PathLike[str]
-
-
-@dataclass(frozen=True, slots=True)
-class Analysed:
-    frame: Frame | BadFrame
-    faces: list[Face]
-    views: Callable[[], list[FaceView]]  # good until the next frame
-    message: FrameMessage
 
 
 class Analysis:

@@ -7,7 +7,7 @@ import time
 from multiprocessing.connection import wait
 
 from mien.pipeline.child import Link
-from mien.pipeline.protocol import (
+from mien.pipeline.commands import (
     Alive,
     ChangeBaseline,
     Close,

@@ -5,14 +5,17 @@ import itertools
 from collections import deque
 from dataclasses import dataclass
 
+from prometheus_client import Counter
+
 from mien.fanout.rate_limit import RateLimit
-from mien.pipeline import metrics
 from mien.protocol.messages import encode
 from mien.protocol.refusal import Refusal
 
 MAX_QUEUED_FRAMES = 64
 MAX_QUEUED_NOTICES = 1024
 TYPES = frozenset(("hello", "frame", "status", "episode", "dropped", "error"))
+
+_DROPS = Counter("mien_subscriber_dropped_frames", "Frames lost by subscribers that read too slowly")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +27,7 @@ class Interest:
     max_fps: float | None = None
 
 
-class Reader:
+class _Reader:
     """Something that waits for a stream, and learns of its end only once it has read everything."""
 
     def __init__(self) -> None:
@@ -42,7 +45,7 @@ class Reader:
         await self._changed.wait()
 
 
-class Subscription(Reader):
+class Subscriber(_Reader):
     """Messages in order. When it is full the oldest frame goes, and never a notice (any other message)."""
 
     def __init__(self, stream: str, interest: Interest) -> None:
@@ -63,7 +66,7 @@ class Subscription(Reader):
             return
         if len(self._frames) == MAX_QUEUED_FRAMES:
             self._dropped += 1
-            metrics.SUBSCRIBER_DROPS.inc()
+            _DROPS.inc()
         self._frames.append((next(self._order), text))
         self._changed.set()
 
@@ -87,7 +90,7 @@ class Subscription(Reader):
         return self._frames.popleft()[1]
 
 
-class Watcher(Reader):
+class Watcher(_Reader):
     """Holds only the newest preview."""
 
     def __init__(self) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from mien.backend import BaselineAction
+from mien.pipeline.backend import BaselineAction
 from mien.protocol.messages import FrameMessage
 from mien.protocol.refusal import Refusal
 from mien_models.vocabulary import Use
@@ -123,7 +123,7 @@ class Swapped:
 
 
 @dataclass(frozen=True, slots=True)
-class Analysed:
+class TimedMessage:
     """Times are those of time.perf_counter()."""
 
     message: FrameMessage

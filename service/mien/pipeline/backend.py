@@ -64,7 +64,7 @@ class Models(Protocol):
     async def delete(self, name: str) -> None: ...
 
 
-class FrameTaker(Protocol):
+class Producer(Protocol):
     async def push(self, data: bytes) -> AckMessage:
         """Returns when the frame's message has gone to the subscribers."""
 
@@ -87,7 +87,7 @@ class Backend(Protocol):
     def problems(self) -> list[str]:
         """Why the backend isn't ready. Anyone may read these, so they hold no paths or addresses."""
 
-    def producer(self, name: str) -> AbstractAsyncContextManager[FrameTaker]:
+    def producer(self, name: str) -> AbstractAsyncContextManager[Producer]:
         """A new stream, which lasts as long as the context."""
 
     async def baseline(self, name: str, action: BaselineAction, face: int | None, data: bytes) -> bytes:

@@ -9,18 +9,18 @@ import orjson
 from websockets.exceptions import ConnectionClosed, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
-from mien.client.address import FIRST_RETRY_S, LAST_RETRY_S, Address
+from mien.client.address import FIRST_RETRY_S, LAST_RETRY_S, ServerAddress
 from mien_sensors.errors import InputError
 
 MAX_IN_FLIGHT = 2  # one is analysed while the next travels
 
 
-class Producer:
+class Pusher:
     """`on_answer` gets a frame's number and its error, if any. `on_outage` gets words for the user."""
 
     def __init__(
         self,
-        address: Address,
+        address: ServerAddress,
         stream: str,
         on_answer: Callable[[int, str | None], None],
         on_outage: Callable[[str], None],
