@@ -1,6 +1,6 @@
 import pytest
 
-from mien.client.address import Address
+from mien.client.address import ServerAddress
 from mien.client.continuity import Continuity
 from mien_sensors.errors import InputError
 from tests.service.made_up import episode, message, status
@@ -47,12 +47,12 @@ def test_another_protocol_is_refused():
     ],
 )
 def test_urls_as_people_paste_them(url, events, stream, token):
-    address = Address.parse(url, None)
+    address = ServerAddress.parse(url, None)
     assert (address.websocket_url("x", "events"), address.stream, address.token) == (events, stream, token)
 
 
 @pytest.mark.parametrize("url", ["", "ftp://lab", "http://ann:secret@lab", "http://lab:port", "http://[lab"])
 def test_bad_urls(url):
     with pytest.raises(InputError, match="URL") as refusal:
-        Address.parse(url, None)
+        ServerAddress.parse(url, None)
     assert "secret" not in str(refusal.value)
