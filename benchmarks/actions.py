@@ -79,7 +79,7 @@ def film_calibration(seed: int) -> CodedTake:
 
 
 def without_networks(model: Model, takes: Sequence[CodedTake]) -> ActionFrames:
-    live = model.for_streams()
+    live = model.live
     features, part = live.inputs["color"]
     frames = action_frames(takes, {"color": (features, part.population.network, part.personal.network)})
     frames.inputs["color"].personal.logits[:] *= 0
@@ -136,7 +136,7 @@ def print_table(columns: dict[str, list[str]]) -> None:
 
 
 def compare(model: Model, films: dict[str, list[Recording]], calibration: Sequence[CodedTake]) -> None:
-    live = model.for_streams()
+    live = model.live
     minutes = default.behaviour(load_assets(DATA), default.BEHAVIOUR_PEOPLE)
     transitions = Cases.of_transitions(minutes, len(AUS), live.actions.network.step_s)
     models = variants(live.actions, without_networks(model, calibration), transitions) | {
@@ -165,7 +165,7 @@ def single_aus(model: Model, recordings: Sequence[Recording]) -> None:
     columns = {}
     for use in ("color", "depth", "both"):
         seen = [replace(recording, take=recording.take.using(use)) for recording in recordings]
-        visible = np.isin(AUS, model.for_streams().actions.visible("depth")) | (use != "depth")
+        visible = np.isin(AUS, model.live.actions.visible("depth")) | (use != "depth")
         for given_neutral in (True, False):
             f1 = np.where(visible, rates(model, seen, given_neutral)[2], np.nan)
             cells = [f"{value:.2f}".replace("nan", "null") for value in (*f1, np.nanmean(f1))]

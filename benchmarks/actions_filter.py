@@ -41,7 +41,7 @@ def noise(*shape: int) -> Float32:
 
 
 def report_cost() -> None:
-    model = load_model(None).for_streams().actions
+    model = load_model(None).live.actions
     responses = len(model.gabor_indices)
     depth = Evidence(1.0, True, noise(len(AUS)), noise(len(AUS)))
     color = replace(

@@ -21,7 +21,8 @@ from mien_models.observe.depth.level_curves import (
     chamfer_distances,
     level_curves,
 )
-from mien_models.observe.depth.paper_features import RangeImages
+from mien_models.observe.depth.paper_features import CurveMotion
+from mien_models.observe.depth.tracker import DepthTracker
 from mien_models.threads import use_one_core
 from mien_sensors.frame import Frame
 from mien_sensors.spec import parse_source
@@ -66,9 +67,10 @@ def best_ms_per_frame(job: Callable[[], object], frames: int) -> float:
 
 def main(source_text: str = "demo") -> None:
     use_one_core()
-    normaliser = RangeImages()
+    tracker, curves = DepthTracker(max_faces=1), CurveMotion()
     with parse_source(source_text).open() as source:
-        stepped = (normaliser.step(frame) for frame in source if isinstance(frame, Frame))
+        depths = (frame.depth for frame in source if isinstance(frame, Frame) and frame.depth)
+        stepped = (curves.normalise(head, None) for depth in depths for head in tracker.step(depth))
         images = list(itertools.islice((image for image in stepped if image is not None), FRAMES))
     inner = [level_curves(image)[REACH_PX:-REACH_PX, REACH_PX:-REACH_PX] for image in images]
     thinned = [np.array([curves >> level & 1 for level in range(LEVELS)], bool) for curves in inner]

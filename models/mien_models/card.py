@@ -8,7 +8,7 @@ from mien_models.maths.arrays import require
 from mien_models.storage import MAX_HEADER_BYTES, Format, read_file
 
 DEFAULT_MODEL_PATH = Path(__file__).with_name("default.mien")
-MODEL_VERSION = 1
+MODEL_VERSION = 2
 MAX_CLASS_NAME_LENGTH = 64
 
 

@@ -86,13 +86,10 @@ class Model(ModelSummary):
         if self.paper:
             require(len(self.paper.hmms) == len(self.classes), "each class needs one HMM")
 
-    def for_streams(self) -> LiveModel:
-        if self.live is None:
-            raise InputError(
-                "this model has the paper profile, which classifies whole sequences, not streams; "
-                "score it with `mien evaluate`, or train one with the live profile"
-            )
-        return self.live
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        """The kinds of image that the model can read."""
+        return tuple(self.live.inputs) if self.live else ("depth",)
 
 
 _FORMAT = Format("model", MODEL_VERSION, Model)
@@ -109,6 +106,6 @@ def model_from_bytes(data: bytes, name: str) -> Model:
 
 
 def load_model(path: Path | None = None) -> Model:
-    """The built-in model, unless a file is named."""
+    """Read a model's file, or the built-in model if none is named."""
     path = path or DEFAULT_MODEL_PATH
     return model_from_bytes(read_file(path, MAX_MODEL_BYTES + 1), str(path))

@@ -1,6 +1,7 @@
 """Frozen dataclasses as versioned safetensors files: data only, and checked field by field on the way in.
 
-Arrays are tensors named by their path. Everything else is JSON in the header's `mien` entry.
+Arrays are tensors named by their path. Everything else is JSON in the header's `mien` entry. A field that
+a later version adds has a default, which is what the files of earlier versions mean.
 """
 
 import dataclasses
@@ -70,8 +71,8 @@ class Format(Generic[Value]):
         require(isinstance(header, dict), "its header is damaged")
         require(header.get("format") == self.name, f"it holds a {header.get('format')!r:.40}")
         require(
-            header.get("version") == self.version,
-            f"its format is version {header.get('version')!r:.40}, and this Mien reads version "
+            header.get("version") in range(1, self.version + 1),
+            f"its format is version {header.get('version')!r:.40}, and this Mien reads up to version "
             f"{self.version}; upgrade Mien",
         )
         require(isinstance(header.get("value"), dict), "its header is damaged")
@@ -155,9 +156,13 @@ def _tensor(scalar: type, path: str, tensors: dict[str, np.ndarray]) -> np.ndarr
 
 def _dataclass(kind: Any, node: Any, path: str, tensors: dict[str, np.ndarray]) -> Any:
     hints = typing.get_type_hints(kind)
-    names = [field.name for field in dataclasses.fields(kind) if field.init]
-    require(isinstance(node, dict) and set(node) == set(names), f"{path} must have {', '.join(names)}")
-    fields = {name: _build(hints[name], node[name], f"{path}.{name}", tensors) for name in names}
+    stored = [field for field in dataclasses.fields(kind) if field.init]
+    names = [field.name for field in stored]
+    needed = {field.name for field in stored if field.default is dataclasses.MISSING}
+    require(
+        isinstance(node, dict) and needed <= set(node) <= set(names), f"{path} must have {', '.join(names)}"
+    )
+    fields = {name: _build(hints[name], item, f"{path}.{name}", tensors) for name, item in node.items()}
     try:
         return kind(**fields)
     except (ValueError, IndexError) as error:

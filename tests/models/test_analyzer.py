@@ -136,18 +136,18 @@ def test_a_new_sequence_starts_afresh(demo):
 def test_a_captured_baseline_outlives_the_face_until_it_is_forgotten(demo):
     analyzer = Analyzer(MODEL)
     with pytest.raises(NoFaceError):
-        analyzer.capture_baseline()
+        analyzer.people.capture_baseline()
     analyzer.step(demo[0])
     with pytest.raises(NoBaselineError):
-        analyzer.baseline()
-    analyzer.capture_baseline()
+        analyzer.people.baseline()
+    analyzer.people.capture_baseline()
     for frame in demo[1:20]:
         analyzer.step(frame)
-    assert not analyzer.capturing
-    assert np.isfinite(analyzer.baseline().values["color"]).all()
+    assert not analyzer.people.capturing
+    assert np.isfinite(analyzer.people.baseline().values["color"]).all()
     analyzer.reset()
     assert analyzer.step(demo[100])[0].baseline == "personal"
-    analyzer.forget_baseline()
+    analyzer.people.forget_baseline()
     assert analyzer.step(demo[101])[0].baseline == "population"
 
 
@@ -159,9 +159,40 @@ def test_a_given_baseline_goes_to_the_largest_face_only():
     faces = analyzer.step(Frame(0, 0.0, color=ColorImage(pixels, Intrinsics.assumed(1013, 675), 0.0)))
     assert [face.baseline for face in faces] == ["personal", "population"]
     with pytest.raises(SeveralFacesError):
-        analyzer.capture_baseline()
+        analyzer.people.capture_baseline()
 
 
 def test_an_input_that_the_source_lacks_is_an_error(demo):
     with pytest.raises(InputError, match="no depth"):
         Analyzer(MODEL, "depth").step(replace(demo[0], depth=None))
+
+
+def visits(*numbers):
+    """A second of each London photograph, with three empty seconds after it."""
+    for number in numbers:
+        (photo,) = recorded(needs.data(f"london/neutral/{number}.jpg"))
+        yield from [photo] * 5 + [replace(photo, color=blanked(photo.color))] * 15
+
+
+@pytest.mark.parametrize("given", [True, False])
+@pytest.mark.parametrize(("owner", "other"), [("001", "006"), ("011", "016"), ("021", "026")])
+def test_a_baseline_returns_to_its_person_and_reads_nobody_else(given, owner, other):
+    frames = list(played(visits(owner, other, owner), fps=5))
+    analyzer = Analyzer(MODEL, neutral=baseline_from_frames(frames[:1], None) if given else None)
+    states = []
+    for frame in frames:
+        faces = analyzer.step(frame)
+        if frame.index == 0 and not given:
+            analyzer.people.capture_baseline()
+        if frame.index % 20 == 4:
+            states.append((top(faces[0]), faces[0].pinned, analyzer.people.baseline_waiting))
+    assert states == [("neutral", True, False), ("neutral", False, True), ("neutral", True, False)]
+
+
+def test_from_depth_too_a_baseline_waits_for_its_person():
+    owner, other = (film(one, scripts.rest(one, fps=5, duration_s=2)) for one in (stranger(1), stranger(2)))
+    empty = [replace(owner[0], depth=blanked(owner[0].depth))] * 15
+    analyzer = Analyzer(MODEL, neutral=baseline_from_frames(owner[:2], None))
+    frames = played(owner[:5] + empty + other + empty + owner[5:], fps=5)
+    pinned = [face.pinned for frame in frames for face in analyzer.step(frame)]
+    assert all(pinned[:5]) and not any(pinned[5:15]) and pinned[-1]

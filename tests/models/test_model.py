@@ -51,7 +51,7 @@ def test_a_model_survives_its_file_unchanged():
         (lambda: DATA[:-1], "truncated"),
         (lambda: pickle.dumps({"weights": [1, 2]}), "pickle"),
         (lambda: safetensors.numpy.save({"x": np.zeros(1)}), "Mien didn't write"),
-        (lambda: closed(opened()[0] | {"version": 2}, opened()[1]), "version 2"),
+        (lambda: closed(opened()[0] | {"version": 99}, opened()[1]), "version 99"),
         (lambda: with_tensor(lambda weights: weights * np.nan), "NaN"),
         (lambda: with_tensor(lambda weights: weights[1:]), "shape"),
         (lambda: with_tensor(lambda weights: weights * 2), "sum to one"),

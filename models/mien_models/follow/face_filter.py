@@ -9,7 +9,7 @@ from mien_models.maths.hmm.forward_filter import ForwardFilter
 from mien_models.maths.hmm.loop import class_of_states
 from mien_models.measure.baseline import Baseline
 from mien_models.measure.features import Neutral
-from mien_models.model import Model
+from mien_models.model import LiveModel
 from mien_models.observe.observer import Observation
 from mien_models.results import Face
 from mien_models.vocabulary import PHASES, BaselineState, Input, Phase
@@ -17,17 +17,20 @@ from mien_models.vocabulary import PHASES, BaselineState, Input, Phase
 _STATES: tuple[BaselineState, ...] = ("population", "learning", "personal")
 # A settled baseline changes slowly, and needn't see every frame. No common frame rate falls on this period.
 _SETTLED_LEARNING_PERIOD_S = 0.155
-_RESTATED_PRIOR = 1.0
 
 
 class FaceFilter:
-    def __init__(self, model: Model) -> None:
-        self.channels = {name: Channel(name, model.for_streams()) for name in model.for_streams().inputs}
-        self._unlearned_s = 0.0
-        self.set_model(model)
+    """The posteriors of one face under a `live` model, and the baseline that they are read against."""
 
-    def set_model(self, model: Model) -> None:
-        self._classes, live = model.classes, model.for_streams()
+    def __init__(self, classes: tuple[str, ...], live: LiveModel) -> None:
+        self.channels = {name: Channel(name, live) for name in live.inputs}
+        self.pinned: Baseline | None = None
+        self._unlearned_s = 0.0
+        self.set_model(classes, live)
+
+    def set_model(self, classes: tuple[str, ...], live: LiveModel) -> None:
+        """Start both filters afresh with another model. The baseline stays."""
+        self._classes = classes
         self._fused_weights = dict(zip(live.inputs, live.fused_weights, strict=True))
         self._expression = ForwardFilter(live.loop)
         owners = class_of_states(live.loop.classes)
@@ -38,16 +41,19 @@ class FaceFilter:
             channel.set_model(live)
 
     def pin(self, baseline: Baseline | None) -> None:
-        """An input that the baseline lacks goes on learning its own."""
+        """Use this baseline in place of a learned one. An input that it lacks learns its own."""
+        self.pinned = baseline
         for name, channel in self.channels.items():
             channel.forget()
             if baseline and name in baseline.values:
                 channel.pinned = Neutral(baseline.values[name])
 
     def baseline(self) -> Baseline:
+        """Return the baseline in use, which is empty until one is learned or pinned."""
         return Baseline({name: one.neutral.values for name, one in self.channels.items() if one.neutral})
 
     def step(self, seen: Observation, time_s: float) -> Face:
+        """Take in the face's next readings, and return its posteriors."""
         elapsed_s = None if self._time_s is None or time_s < self._time_s else time_s - self._time_s
         self._time_s = time_s
         state = max((self.channels[name].state for name in seen.readings), key=_STATES.index)
@@ -58,7 +64,7 @@ class FaceFilter:
             likelihoods.append((log_likelihoods, weight * self._share(name, seen)))
         if elapsed_s is not None:
             # A misreading lasts as long as its cause, so the prior has to be restated to stand against it.
-            likelihoods.append((self._log_prior, _RESTATED_PRIOR * quality))
+            likelihoods.append((self._log_prior, quality))
         self._expression.step(elapsed_s, likelihoods)
         actions = self._actions.step(elapsed_s, evidence)
         self._learn(seen, elapsed_s or 0.0)
@@ -67,6 +73,7 @@ class FaceFilter:
             box=seen.box,
             evidence=tuple(seen.readings),
             baseline=state,
+            pinned=any(self.channels[name].pinned for name in seen.readings),
             quality=quality,
             warnings=seen.warnings,
             pose=seen.pose,

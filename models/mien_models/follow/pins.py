@@ -1,82 +1,151 @@
-"""Baselines that the user gave or captured. Unlike learned ones, they outlive a face id."""
+"""Baselines that the user gave or captured. Each belongs to one person, and outlives their face id."""
 
-from dataclasses import dataclass, field
+import math
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 
-from mien_models.maths.running_mean import RunningMean
 from mien_models.measure.baseline import Baseline
+from mien_models.measure.resemblance import Signature, signature_of, unlikeness
 from mien_models.observe.observer import Observation
-from mien_models.observe.readings import VALUE_COUNTS, Reading
-from mien_models.vocabulary import Input
 
-# So that two faces of about one size don't trade a baseline back and forth.
-_CLEARLY_LARGER = 1.3
+MAX_PINS = 16
+# A pin remembers how its person looked at a few different moments, such as smiling or turned aside.
+_MAX_LOOKS = 12
+_LOOK_PERIOD_S = 1.0
+_NEW_LOOK_UNLIKENESS = 0.6
+# Poor readings of any two people are alike, so they have to match more closely.
+_CLEAR_QUALITY = 0.5
+_POOR_UNLIKENESS = 0.5
+# Beyond this, a face that comes back under the holder's id is someone else whom the tracker mistook.
+_STRANGER_UNLIKENESS = 1.25
 
 
-class ReadingMeans:
-    """The mean of the readings of a face that is known to be at rest."""
+@dataclass(frozen=True, eq=False)
+class Pin:
+    """A baseline, with what its person is recognised by. Without looks, it has not been applied to anyone."""
 
-    def __init__(self) -> None:
-        self._means: dict[Input, RunningMean] = {}
-
-    def add(self, readings: dict[Input, Reading]) -> None:
-        for name, reading in readings.items():
-            self._means.setdefault(name, RunningMean(VALUE_COUNTS[name])).add(
-                reading.values, reading.quality + 1e-3
-            )
-
-    def baseline(self) -> Baseline:
-        return Baseline({name: mean.values() for name, mean in self._means.items()})
+    baseline: Baseline
+    looks: tuple[Signature, ...] = ()
 
 
 @dataclass(eq=False)
-class _Pin:
-    baseline: Baseline
-    holder: int | None
-    follows_largest: bool
-    # Faces seen beside the holder are other people, and don't inherit the baseline.
-    strangers: set[int] = field(default_factory=set)
-    area_px: int = 0  # of the holder, when last seen
+class _Claim:
+    """A pin, and which of the present face ids has it."""
 
-    def yields_to(self, rival_area_px: int, areas_px: dict[int, int]) -> bool:
-        return self.holder is None or rival_area_px > _CLEARLY_LARGER * areas_px.get(
-            self.holder, self.area_px
-        )
+    pin: Pin
+    holder: int | None = None
+    bystanders: set[int] = field(default_factory=set)  # seen beside the holder, and so other people
+    absent: bool = False  # the holder wasn't in the last frame
+    looked_s: float = -math.inf
+
+    def __post_init__(self) -> None:
+        self.at_rest = signature_of(self.pin.baseline.values)
+
+    def unlikeness(self, signature: Signature) -> float:
+        return min(unlikeness(look, signature) for look in (self.at_rest, *self.pin.looks))
+
+    def remember(self, signature: Signature, quality: float, time_s: float) -> None:
+        looks = self.pin.looks
+        if looks and (quality < _CLEAR_QUALITY or abs(time_s - self.looked_s) < _LOOK_PERIOD_S):
+            return
+        self.looked_s = time_s
+        if signature and not (looks and self.unlikeness(signature) < _NEW_LOOK_UNLIKENESS):
+            # The first look stays, so that a looped recording is recognised on its first frame.
+            self.pin = replace(self.pin, looks=(*looks[:1], *looks[1:][2 - _MAX_LOOKS :], signature))
 
 
 class Pins:
-    def __init__(self) -> None:
-        self._pins: list[_Pin] = []
+    """Decides, frame by frame, which face has each pinned baseline."""
+
+    def __init__(self, pins: Iterable[Pin] = ()) -> None:
+        self._claims = [_Claim(pin) for pin in pins]
+        self._all: tuple[Pin, ...] = ()
+
+    @property
+    def all(self) -> tuple[Pin, ...]:
+        """The pins, oldest first. The tuple is the same object for as long as none of them changes."""
+        if (pins := tuple(claim.pin for claim in self._claims)) != self._all:
+            self._all = pins
+        return self._all
+
+    @property
+    def held(self) -> dict[int, Baseline]:
+        """The baseline of each face id that has one."""
+        return {claim.holder: claim.pin.baseline for claim in self._claims if claim.holder is not None}
 
     def give(self, baseline: Baseline) -> None:
-        """For the largest face, in place of every other pin."""
-        self._pins = [_Pin(baseline, None, follows_largest=True)]
+        """Keep a baseline for the first person to be seen, in place of every other."""
+        self._claims = [_Claim(Pin(baseline))]
 
-    def attach(self, baseline: Baseline, face_id: int) -> None:
-        """For this face and, once it has gone, for the next to arrive."""
-        self._pins = [pin for pin in self._pins if pin.holder not in (face_id, None)]
-        self._pins.append(_Pin(baseline, face_id, follows_largest=False))
+    def attach(self, baseline: Baseline, seen: Observation, time_s: float) -> None:
+        """Pin a baseline to a face in view, in place of any that this person had."""
+        signature = _signature(seen)
+        others = [
+            claim
+            for claim in self._claims
+            if claim.pin.looks
+            and claim.holder != seen.id
+            and (seen.id in claim.bystanders or claim.unlikeness(signature) >= 1)
+        ]
+        claim = _Claim(Pin(baseline), seen.id)
+        claim.remember(signature, _quality(seen), time_s)
+        self._claims = [*others[1 - MAX_PINS :], claim]
 
     def remove(self, face_id: int | None) -> None:
-        """None removes them all."""
-        self._pins = [pin for pin in self._pins if face_id is not None and pin.holder != face_id]
+        """Drop the pin of one face, or all of them."""
+        self._claims = [claim for claim in self._claims if face_id is not None and claim.holder != face_id]
 
-    def latest(self) -> Baseline | None:
-        return self._pins[-1].baseline if self._pins else None
+    def release(self) -> None:
+        """Forget the face ids, as when they start again. Each pin waits for its person."""
+        self._claims = [_Claim(claim.pin) for claim in self._claims]
 
-    def assign(self, seen: list[Observation], remembered: set[int]) -> dict[int, Baseline]:
-        """The baseline of each face that holds one. `seen` is largest first."""
-        areas = {face.id: face.box[2] * face.box[3] for face in seen}
-        for pin in self._pins:
-            pin.strangers &= remembered
-            if pin.holder not in remembered:
-                pin.holder = None
-            held = {other.holder for other in self._pins if other is not pin}
-            free = [face_id for face_id in areas if face_id not in held]
-            if pin.holder not in areas:
-                pin.holder = next((face_id for face_id in free if face_id not in pin.strangers), pin.holder)
-            if free and pin.follows_largest and pin.yields_to(areas[free[0]], areas):
-                pin.holder = free[0]
-            if pin.holder in areas:
-                pin.area_px = areas[pin.holder]
-                pin.strangers = (pin.strangers | areas.keys()) - {pin.holder}
-        return {pin.holder: pin.baseline for pin in self._pins if pin.holder is not None}
+    def assign(self, seen: list[Observation], remembered: Collection[int], time_s: float) -> None:
+        """Follow the next frame's faces, largest first. `remembered` are the ids that may still return."""
+        if not self._claims:
+            return
+        faces = {face.id: (_signature(face), _quality(face)) for face in seen}
+        for claim in self._claims:
+            claim.bystanders.intersection_update(remembered)
+            if claim.holder not in remembered or _is_mistaken(claim, faces):
+                claim.holder = None
+        self._recognise(faces)
+        for claim in self._claims:
+            if claim.holder is None and not claim.pin.looks:
+                claim.holder = next((face_id for face_id in faces if face_id not in self.held), None)
+            claim.absent = claim.holder not in faces
+            if claim.holder in faces:
+                claim.bystanders = (claim.bystanders | faces.keys()) - {claim.holder}
+                claim.remember(*faces[claim.holder], time_s)
+
+    def _recognise(self, faces: dict[int, tuple[Signature, float]]) -> None:
+        """The closest matches choose first."""
+        matches = [
+            (distance, face_id, claim)
+            for claim in self._claims
+            if claim.holder not in faces
+            for face_id, (signature, quality) in faces.items()
+            if face_id not in claim.bystanders
+            and (distance := claim.unlikeness(signature)) < _match_limit(quality)
+        ]
+        for _, face_id, claim in sorted(matches, key=lambda match: match[0]):
+            if claim.holder not in faces and face_id not in self.held:
+                claim.holder = face_id
+
+
+def _match_limit(quality: float) -> float:
+    return 1.0 if quality >= _CLEAR_QUALITY else _POOR_UNLIKENESS
+
+
+def _is_mistaken(claim: _Claim, faces: dict[int, tuple[Signature, float]]) -> bool:
+    if claim.holder not in faces or not claim.absent:
+        return False
+    signature, quality = faces[claim.holder]
+    return quality >= _CLEAR_QUALITY and _STRANGER_UNLIKENESS < claim.unlikeness(signature) < math.inf
+
+
+def _signature(seen: Observation) -> Signature:
+    return signature_of({name: reading.values for name, reading in seen.readings.items()})
+
+
+def _quality(seen: Observation) -> float:
+    return max(reading.quality for reading in seen.readings.values())

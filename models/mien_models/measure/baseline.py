@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mien_models.maths.arrays import Bool, Float32, require, require_shape
-from mien_models.observe.readings import VALUE_COUNTS
+from mien_models.maths.running_mean import RunningMean
+from mien_models.observe.readings import VALUE_COUNTS, Reading
 from mien_models.storage import Format
 from mien_models.vocabulary import Input
 from mien_sensors.errors import InputError
@@ -28,7 +29,24 @@ class NoBaselineError(InputError):
 
 @dataclass(frozen=True)
 class Baseline:
+    """What each input reads of one person at rest."""
+
     values: dict[Input, Float32]  # the mean of each input's `Reading.values`; NaN where never seen
+
+
+class ReadingMeans:
+    """The mean of the readings of a face that is known to be at rest."""
+
+    def __init__(self) -> None:
+        self._means: dict[Input, RunningMean] = {}
+
+    def add(self, readings: dict[Input, Reading]) -> None:
+        for name, reading in readings.items():
+            mean = self._means.setdefault(name, RunningMean(VALUE_COUNTS[name]))
+            mean.add(reading.values, reading.quality + 1e-3)
+
+    def baseline(self) -> Baseline:
+        return Baseline({name: mean.values() for name, mean in self._means.items()})
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ from mien_models.observe.camera_geometry import line_of_sight, project, surface_
 from mien_models.observe.color.face import ColorFace
 from mien_models.observe.color.landmarks.topology import NOSE_TIP
 from mien_models.observe.color.tracker import ColorTracker
+from mien_models.observe.depth.paper_features import CurveMotion
 from mien_models.observe.depth.tracker import DepthTracker, Head
-from mien_models.observe.identities import Identities
+from mien_models.observe.identities import REMEMBER_S, Identities
 from mien_models.observe.readings import WHOLE_BANK, Reading, read_color, read_depth
 from mien_models.vocabulary import Input, Use
 from mien_sensors.errors import InputError
@@ -28,11 +29,14 @@ _LEAST_QUALITY = 0.08
 
 @dataclass(frozen=True, slots=True)
 class Observation:
+    """One face of a frame, as it is seen before any model reads it."""
+
     id: int
     box: tuple[int, int, int, int]
     pose: Pose
     readings: dict[Input, Reading]
     warnings: tuple[str, ...]
+    motion: Float32 | None = None  # the level curves' Chamfer distances, where they were asked for
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +51,8 @@ class _Pair:
 
 
 class Observer:
+    """Follows the faces of one stream, and numbers them."""
+
     def __init__(self, use: Use | None, stills: bool, max_faces: int) -> None:
         self._use, self._stills, self._max_faces = use, stills, max_faces
         self._depth = DepthTracker(max_faces)
@@ -54,14 +60,20 @@ class Observer:
         self._identities = Identities()
         self._shown: dict[int, _Pair] = {}
         self._color_readings: dict[int, tuple[ColorFace, Int64, Reading]] = {}
+        self._motions: dict[int, tuple[CurveMotion, float]] = {}  # with when each was last used
         self._view: tuple[Intrinsics, Float64 | None] | None = None
 
-    def step(self, frame: Frame, gabor_indices: Int64 = WHOLE_BANK) -> list[Observation]:
-        """Largest first."""
+    def step(
+        self, frame: Frame, gabor_indices: Int64 = WHOLE_BANK, motion: bool = False
+    ) -> list[Observation]:
+        """Find and read the faces of the next frame, largest first.
+
+        `motion` reads as the `paper` profile does: from depth alone, and with the motion of the curves.
+        """
         picture = frame.color or frame.depth
         assert picture
         self._view = picture.intrinsics, frame.depth_to_color if frame.color else None
-        boxed = [(self._box(pair, frame), pair) for pair in self._find(frame)]
+        boxed = [(self._box(pair, frame), pair) for pair in self._find(frame, motion)]
         boxed = sorted(boxed, key=lambda item: -item[0][2] * item[0][3])[: self._max_faces]
         if self._stills:
             self._identities = Identities()
@@ -69,13 +81,24 @@ class Observer:
         self._shown = {face_id: pair for face_id, (_, pair) in zip(ids, boxed, strict=True)}
         tracked = {pair.face.id for _, pair in boxed if pair.face}
         self._color_readings = {key: last for key, last in self._color_readings.items() if key in tracked}
+        self._motions = {
+            key: one
+            for key, one in self._motions.items()
+            if motion and abs(frame.time_s - one[1]) <= REMEMBER_S
+        }
         return [
-            Observation(face_id, box, _pose(pair, frame), *self._readings(pair, gabor_indices))
+            Observation(
+                face_id,
+                box,
+                _pose(pair, frame),
+                *self._readings(pair, gabor_indices),
+                self._motion(face_id, pair.head, frame) if motion and pair.head else None,
+            )
             for face_id, (box, pair) in zip(ids, boxed, strict=True)
         ]
 
     def points_px(self, face_id: int) -> Float32:
-        """The tracked points of a face of the latest frame."""
+        """Return the tracked points of a face of the latest frame."""
         pair = self._shown[face_id]
         if pair.face:
             return pair.face.landmarks_px[:, :2]
@@ -96,7 +119,18 @@ class Observer:
         useful = {name: one for name, one in readings.items() if one is best or one.quality >= _LEAST_QUALITY}
         return useful, best.warnings
 
-    def _find(self, frame: Frame) -> list[_Pair]:
+    def _motion(self, face_id: int, head: Head, frame: Frame) -> Float32 | None:
+        curves = self._motions[face_id][0] if face_id in self._motions else CurveMotion()
+        self._motions[face_id] = curves, frame.time_s
+        return curves.step(head, frame.eyes_and_nose_mm)
+
+    def _find(self, frame: Frame, as_the_paper: bool) -> list[_Pair]:
+        if as_the_paper:
+            if frame.depth is None or self._use == "color":
+                raise InputError("a model with the paper profile reads depth images, and has none here")
+            marks_mm = frame.eyes_and_nose_mm
+            marked = [] if marks_mm is None else [(np.eye(3), marks_mm[2])]
+            return self._pair(self._depth.step(frame.depth, lambda _: marked), [])
         depth, color = (
             frame.depth if self._use != "color" else None,
             frame.color if self._use != "depth" else None,
@@ -158,6 +192,18 @@ class Observer:
             max(min(round(max(across)), width) - left, 1),
             max(min(round(max(down)), height) - top, 1),
         )
+
+
+class PaperFeatures:
+    """The motion of a recording's largest face, as a stream with a `paper` model sees it."""
+
+    def __init__(self) -> None:
+        self._observer = Observer("depth", stills=False, max_faces=4)
+
+    def step(self, frame: Frame) -> Float32 | None:
+        """Return the next frame's Chamfer distances, or None without a face."""
+        seen = self._observer.step(frame, motion=True) if frame.depth else []
+        return seen[0].motion if seen else None
 
 
 def _pose(pair: _Pair, frame: Frame) -> Pose:

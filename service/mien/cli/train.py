@@ -61,8 +61,8 @@ def train(
         start = named_model(base)
         if adapt:
             _require_adaptable(dataset, start, profile)
-        else:
-            start.for_streams()
+        elif start.live is None:
+            raise InputError("the base has the paper profile. Add --adapt, or name a live base")
         learn = partial(adapt_to_person, base=start) if adapt else partial(train_live, base=start, seed=seed)
     wanted = Wanted.of(start.profile if start else "paper", use)
     with running(jobs, cache) as job:

@@ -42,7 +42,6 @@ class Analysis:
         neutral_sources = assign_neutrals(neutrals, self.sources)
         self._use, self._stills, self._max_faces, self._aus_only = use, stills, max_faces, aus_only
         self.model = load_model(model)
-        self.model.for_streams()
         self._model_name = "default" if model is None else model.stem
         self.classes = () if aus_only else self.model.classes
         self._baselines = {stream: load_neutral(text, use) for stream, text in neutral_sources.items()}

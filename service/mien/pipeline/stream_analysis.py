@@ -93,12 +93,12 @@ class StreamAnalysis:
             yield Preview(self._name, encode_preview(frame, faces, self.analyzer.views(), message["seq"]))
 
     def finished_capture(self) -> Reply | None:
-        if self._capture is None or (self.analyzer.capturing and self.reader):
+        if self._capture is None or (self.analyzer.people.capturing and self.reader):
             return None
         capture, self._capture = self._capture, None
         if capture.run != self._run or capture.face not in self._face_ids:
             return Reply(capture.call, Refusal(409, "The face was lost during the capture. Try again."))
-        return Reply(capture.call, baseline_to_bytes(self.analyzer.baseline(capture.face)))
+        return Reply(capture.call, baseline_to_bytes(self.analyzer.people.baseline(capture.face)))
 
     def change_baseline(self, call: int, change: ChangeBaseline) -> bytes | Refusal | None:
         """None means that a capture has begun, and `finished_capture` will answer."""
@@ -109,16 +109,18 @@ class StreamAnalysis:
         try:
             match change.action:
                 case "download":
-                    return baseline_to_bytes(self.analyzer.baseline(change.face))
+                    return baseline_to_bytes(self.analyzer.people.baseline(change.face))
                 case "capture":
-                    self.analyzer.capture_baseline(change.face)
+                    self.analyzer.people.capture_baseline(change.face)
                     face = next(iter(self._face_ids), -1) if change.face is None else change.face
                     self._capture = _Capture(call, self._run, face)
                     return None
                 case "load":
-                    self.analyzer.pin_baseline(baseline_from_bytes(change.data, "The upload"), change.face)
+                    self.analyzer.people.pin_baseline(
+                        baseline_from_bytes(change.data, "The upload"), change.face
+                    )
                 case "forget":
-                    self.analyzer.forget_baseline(change.face)
+                    self.analyzer.people.forget_baseline(change.face)
         except (NoFaceError, SeveralFacesError) as error:
             return Refusal(409, str(error))
         except NoBaselineError as error:

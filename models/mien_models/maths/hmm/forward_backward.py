@@ -31,6 +31,11 @@ def forward_backward(start: Floats, transitions: Floats, log_likelihoods: Floats
     return Smoothed(log_likelihood, np.exp(log_alpha + log_beta - log_likelihood), moves)
 
 
+def log_likelihood_of(log_start: Float64, log_transitions: Float64, log_likelihoods: Float64) -> float:
+    """Score a sequence by the forward recursion alone, (4). The last argument is (frames, states)."""
+    return _forward(log_start, log_transitions, log_likelihoods, np.empty_like(log_likelihoods))
+
+
 @kernel
 def _log_sum(terms: Float64) -> float:
     best = -np.inf

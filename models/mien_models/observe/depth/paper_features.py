@@ -8,8 +8,7 @@ import numpy as np
 from mien_models.maths.arrays import Float32, Float64
 from mien_models.observe.depth.level_curves import FEATURES, SIZE_PX, Curves, chamfer_distances, level_curves
 from mien_models.observe.depth.range_image import Grid, range_image
-from mien_models.observe.depth.tracker import DepthTracker, Head
-from mien_sensors.frame import Frame
+from mien_models.observe.depth.tracker import Head
 
 PAPER_FEATURE_VERSION = 1
 EYE_LEVEL = 0.4
@@ -31,41 +30,25 @@ class Proportions:
     eye_depth_mm: float  # behind the nose tip
 
 
-class RangeImages:
-    """Follows the one face of a sequence."""
+class CurveMotion:
+    """How one head's level curves move. Each frame's curves are made once, and kept for the next."""
 
     def __init__(self) -> None:
-        self._tracker = DepthTracker(max_faces=1)
         self._proportions: Proportions | None = None
-
-    def step(self, frame: Frame) -> Float32 | None:
-        """200×200 with the nose tip in the middle at 1, the eyes at 0.4 and NaN off the face, or None."""
-        if frame.depth is None:
-            return None
-        marks_mm = frame.eyes_and_nose_mm
-        heads = self._tracker.step(
-            frame.depth, lambda _: [] if marks_mm is None else [(np.eye(3), marks_mm[2])]
-        )
-        if not heads:
-            return None
-        self._proportions = self._proportions or _measure(heads[0], marks_mm)
-        return None if self._proportions is None else _normalised(heads[0], self._proportions)
-
-
-class PaperFeatures:
-    """Each frame's curves are made once, and kept for the next."""
-
-    def __init__(self) -> None:
-        self._range_images = RangeImages()
         self._curves: Curves | None = None
 
-    def step(self, frame: Frame) -> Float32 | None:
-        """Motion since the face was last seen: zeros on its first frame, and None without a face."""
-        heights = self._range_images.step(frame)
+    def step(self, head: Head, marks_mm: Float64 | None) -> Float32 | None:
+        """Return the Chamfer distances from the frame before: zeros at first, and None for a hidden face."""
+        heights = self.normalise(head, marks_mm)
         if heights is None:
             return None
         before, self._curves = self._curves, level_curves(heights)
         return np.zeros(FEATURES, np.float32) if before is None else chamfer_distances(before, self._curves)
+
+    def normalise(self, head: Head, marks_mm: Float64 | None) -> Float32 | None:
+        """Make the 200×200 range image: the nose tip in the middle at 1, eyes at 0.4, NaN off the face."""
+        self._proportions = self._proportions or _measure(head, marks_mm)
+        return None if self._proportions is None else _normalised(head, self._proportions)
 
 
 def _normalised(head: Head, proportions: Proportions) -> Float32:

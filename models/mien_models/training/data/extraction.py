@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mien_models.maths.arrays import Float32
-from mien_models.observe.depth.paper_features import PaperFeatures
+from mien_models.observe.observer import PaperFeatures
 from mien_models.simulation.rendering.noise import noise
 from mien_models.training.data.takes import Take, observe
 from mien_models.vocabulary import Use

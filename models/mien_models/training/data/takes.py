@@ -8,11 +8,10 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from mien_models.follow.face_filter import FaceFilter
-from mien_models.follow.pins import ReadingMeans
+from mien_models.follow.people import People
 from mien_models.maths.arrays import Float32, Float64, Int64
 from mien_models.maths.pose import Pose
-from mien_models.measure.baseline import Baseline
+from mien_models.measure.baseline import Baseline, ReadingMeans
 from mien_models.model import Model
 from mien_models.observe.observer import Observation, Observer
 from mien_models.observe.readings import VALUE_COUNTS, Reading
@@ -95,11 +94,10 @@ def replay(
     take: Take, model: Model, neutral: Baseline | None = None, stills: bool = False
 ) -> Iterator[Face | None]:
     """What serving would report in each frame, without box and pose; None where no face was found."""
-    face_filter = None
+    people = People(model, stills)
+    if neutral:
+        people.give(neutral)
     for row, time_s in enumerate(take.time_s.tolist()):
-        if face_filter is None or stills:
-            face_filter = FaceFilter(model)
-            face_filter.pin(neutral)
         readings = take.readings(row)
-        seen = Observation(0, (0, 0, 0, 0), Pose(0, 0, 0), readings, ())
-        yield face_filter.step(seen, time_s) if readings else None
+        seen = [Observation(0, (0, 0, 0, 0), Pose(0, 0, 0), readings, ())] if readings else []
+        yield next(iter(people.step(seen, time_s)), None)

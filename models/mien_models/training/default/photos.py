@@ -33,7 +33,7 @@ def photograph(sitter: Sitter, seed: int) -> list[Filmed]:
     for camera in range(_CAMERAS):
         frames = []
         for index, photo in enumerate(photos):
-            pixels = _retake(photo, [seed, sitter.number, camera], index)
+            pixels = retake(photo, [seed, sitter.number, camera], index)
             image = ColorImage(pixels, Intrinsics.assumed(pixels.shape[1], pixels.shape[0]), 0.0)
             frames.append(Frame(index, 0.0, color=image))
         take = observe(frames, stills=True)
@@ -44,14 +44,14 @@ def photograph(sitter: Sitter, seed: int) -> list[Filmed]:
     return takes
 
 
-def _retake(photo: UInt8, camera_seed: list[int], shot: int) -> UInt8:
+def retake(photo: UInt8, camera_seed: list[int], shot: int, may_mirror: bool = True) -> UInt8:
     """The camera and the light are the same in every shot, and the head sits a little differently."""
     camera, moment = np.random.default_rng(camera_seed), np.random.default_rng([*camera_seed, shot + 1])
     corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32) * _SIDE_PX
     moved = corners + _SIDE_PX * (camera.normal(0, 0.025, (4, 2)) + moment.normal(0, 0.012, (4, 2)))
     warp = cv2.getPerspectiveTransform(corners, moved.astype(np.float32))
     picture = cv2.warpPerspective(photo, warp, (_SIDE_PX, _SIDE_PX), borderMode=cv2.BORDER_REPLICATE) / 255.0
-    if camera.random() < 0.5:
+    if camera.random() < 0.5 and may_mirror:
         picture = picture[:, ::-1]
     if camera.random() < 0.25:
         picture = np.repeat(picture @ camera.dirichlet((1, 2, 4))[:, None], 3, axis=2)

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from mien_models.follow.baseline_learner import looks_at_rest
-from mien_models.follow.pins import ReadingMeans
 from mien_models.maths.arrays import Float32, Int64
 from mien_models.maths.hmm.loop import APEX, REST, state_of
 from mien_models.maths.hmm.loop_fitting import phases_of, states_of_class
-from mien_models.measure.baseline import Baseline
+from mien_models.measure.baseline import Baseline, ReadingMeans
 from mien_models.measure.features import Neutral
 from mien_models.measure.network import AU_INTENSITIES
 from mien_models.model import LiveModel

@@ -42,7 +42,7 @@ _Mixture = tuple[Float64, Float64, Float64]  # one state's weights, means and va
 
 def fit(takes: Sequence[Labelled], base: Model, seed: int = 0) -> Model:
     """The card is the base's, but for the AUs that each input can't see."""
-    live, classes = base.for_streams(), base.classes
+    live, classes = _live(base), base.classes
     neutrals = neutral_baselines(takes, live)
     if any(one.label not in (None, NEUTRAL) for one in takes):
         classes = in_order([NEUTRAL, *(one.label for one in takes)])
@@ -61,7 +61,7 @@ def fit(takes: Sequence[Labelled], base: Model, seed: int = 0) -> Model:
 
 def adapt(takes: Sequence[Labelled], base: Model) -> Model:
     """MAP adaptation of the emissions to one person, whose labels the base has. Other classes stay."""
-    live = base.for_streams()
+    live = _live(base)
     lessons = lessons_of(takes, neutral_baselines(takes, live), base.classes, live)
 
     def adapted(measurer: Measurer, courses: list[Course]) -> ExpressionReader:
@@ -101,7 +101,7 @@ def _with_readers(
 def _fit_expressions(
     lessons: Sequence[Lesson], classes: tuple[str, ...], base: Model, seed: int
 ) -> LiveModel:
-    live = base.for_streams()
+    live = _live(base)
     loop = Loop.typical(len(classes), evidence_interval_s=live.loop.evidence_interval_s)
     taught: list[set[int]] = []
 
@@ -194,3 +194,9 @@ def _fit_actions(
         return live
     sequences = [(one.take.time_s, one.coding.present) for one in coded]
     return replace(live, actions=fit_action_model(frames, sequences, live.actions, seed))
+
+
+def _live(base: Model) -> LiveModel:
+    if base.live is None:
+        raise InputError("the base model has the paper profile; give --profile paper, or a live base")
+    return base.live

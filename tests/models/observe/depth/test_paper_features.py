@@ -1,13 +1,16 @@
 import numpy as np
 import pytest
 
-from mien_models.observe.depth.paper_features import PaperFeatures, RangeImages
+from mien_models.observe.depth.paper_features import CurveMotion
+from mien_models.observe.depth.tracker import DepthTracker
+from mien_models.observe.observer import PaperFeatures
 from tests.models.filming import recorded
 from tests.service.recordings import wall
 
 
 def test_the_nose_is_at_1_in_the_middle_and_the_eyes_at_0_4():
-    heights = RangeImages().step(recorded("demo@0:1")[0])
+    (head,) = DepthTracker(1).step(recorded("demo@0:1")[0].depth)
+    heights = CurveMotion().normalise(head, None)
     assert heights.shape == (200, 200)
     assert np.nanmax(heights) == pytest.approx(1, abs=0.05)
     assert np.unravel_index(np.nanargmax(heights), heights.shape) == pytest.approx((100, 100), abs=8)
