@@ -1,4 +1,4 @@
-"""From the text that names a source to the adapter that reads it."""
+"""From the text that names a source to the code that reads it."""
 
 import os
 import re
@@ -6,67 +6,55 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
-from typing import Literal
 
 from mien_sensors import files
-from mien_sensors.cameras.urls import public_address
+from mien_sensors.cameras.drivers import DRIVERS, CameraDriver, driver_for_url, parse_camera, public_address
 from mien_sensors.errors import InputError
+from mien_sensors.isolated_source import IsolatedSource
 from mien_sensors.recordings.frame_range import EVERY_FRAME, FrameRange, split_range
 from mien_sensors.source import Source
 
-Kind = Literal["demo", "realsense", "webcam", "rtsp", "bag", "rgbd", "bu4dfe", "images", "video"]
-
-# How long each kind of camera may be silent before it counts as lost. Networks pause; USB doesn't.
-STALL_S: dict[Kind, float] = {"realsense": 1.5, "webcam": 1.5, "rtsp": 5.0}
 _MAX_NAME_LENGTH = 64
-_CHOICES = "demo, realsense[:SERIAL], webcam[:INDEX], an rtsp:// URL, or a file or folder"
 
 
 @dataclass(frozen=True, slots=True)
 class SourceSpec:
     """A source that is named but not yet opened. It can be pickled, and opened any number of times."""
 
-    kind: Kind
+    kind: str  # a camera driver's name, or demo, bag, rgbd, bu4dfe, images or video
     target: str = field(repr=False)  # path, serial number, index or URL; a URL may hold a password
     description: str
     default_name: str
     frames: FrameRange = EVERY_FRAME
+    driver: CameraDriver | None = None  # None for a recording
 
     @property
     def live(self) -> bool:
-        return self.kind in STALL_S
+        return self.driver is not None
+
+    @property
+    def networked(self) -> bool:
+        return bool(self.driver and self.driver.url_schemes)
 
     def open(self, stop: Event | None = None) -> Source:
-        """A source to enter. A camera runs in a process of its own, so that its driver can't hang ours.
+        """Return a source to enter. A camera runs in a process of its own, so its driver can't hang ours.
 
         Setting `stop` ends any wait for a camera: its frames end, or entering raises `KeyboardInterrupt`.
         """
-        if not self.live:
+        if self.driver is None:
             return self.open_in_process()
-        from mien_sensors.isolated import IsolatedSource
-
-        return IsolatedSource(self.open_in_process, self.description, STALL_S[self.kind], stop)
+        return IsolatedSource(self.open_in_process, self.description, self.driver.stall_s, stop)
 
     def open_in_process(self) -> Source:
-        """For a caller that can itself be killed. Each adapter's libraries load only when it is used."""
+        """Return a source to enter, for a caller that can itself be killed. Only its own libraries load."""
+        if self.driver:
+            return self.driver.open(self.target)
         path = Path(self.target)
         match self.kind:
             case "demo":
                 from mien_sensors.recordings.demo import DemoRecording
 
                 return DemoRecording(frames=self.frames)
-            case "realsense":
-                from mien_sensors.cameras.realsense.camera import RealSenseCamera
-
-                return RealSenseCamera(self.target or None)
-            case "webcam":
-                from mien_sensors.cameras.webcam import Webcam
-
-                return Webcam(int(self.target))
-            case "rtsp":
-                from mien_sensors.cameras.rtsp import RtspCamera
-
-                return RtspCamera(self.target)
             case "bag":
                 from mien_sensors.recordings.realsense.playback import RealSenseRecording
 
@@ -87,44 +75,37 @@ class SourceSpec:
                 from mien_sensors.recordings.video import VideoFile
 
                 return VideoFile(path, self.frames)
+        raise ValueError(f"{self.kind} is no kind of recording")
 
 
 def parse_source(text: str) -> SourceSpec:
     """Read `SOURCE` or `SOURCE@A:B`. This lists folders at most: it opens no device and decodes nothing."""
     if "://" in text:
-        return SourceSpec("rtsp", text, public_address(text), "rtsp")
+        driver = driver_for_url(text)
+        return SourceSpec(driver.name, text, public_address(text), driver.name, driver=driver)
     # os.path, unlike pathlib, takes a name that the file system can't hold as one that doesn't exist.
     name, frames = (text, EVERY_FRAME) if os.path.exists(text) else split_range(text)  # noqa: PTH110
     if name == "demo":
         return SourceSpec("demo", "", text, "demo", frames)
-    if camera := _parse_camera(name):
+    if camera := parse_camera(name):
         if name != text:
             raise InputError(f"{text}: a live camera has no frame range. Leave out the part from @")
-        return camera
+        driver, target = camera
+        return SourceSpec(driver.name, target, text, _slug(text), driver=driver)
     location = os.path.expanduser(name)  # noqa: PTH111
     if not os.path.exists(location):  # noqa: PTH110
         # A mistyped URL ends up here, and may hold a password.
-        shown = "the source" if re.search(r":.*@|^rtsp", name, re.IGNORECASE | re.DOTALL) else f"'{name}'"
-        raise InputError(f"{shown} is no file or folder. A source is {_CHOICES}")
+        schemes = tuple(scheme for driver in DRIVERS for scheme in driver.url_schemes)
+        like_url = name.lower().startswith(schemes) or "@" in name.partition(":")[2]
+        shown = "the source" if like_url else f"'{name}'"
+        cameras = ", ".join(driver.usage for driver in DRIVERS)
+        raise InputError(f"{shown} is no file or folder. A source is demo, {cameras}, or a file or folder")
     path = Path(location)
     kind = _kind_of_folder(path) if path.is_dir() else _kind_of_file(path)
     return SourceSpec(kind, location, text, _name_from_path(path, kind), frames)
 
 
-def _parse_camera(text: str) -> SourceSpec | None:
-    kind, colon, which = text.partition(":")
-    if kind == "realsense":
-        if colon and not re.fullmatch(r"[\w-]+", which):
-            raise InputError(f"{text}: expected realsense:SERIAL. `mien doctor` lists the serial numbers")
-        return SourceSpec("realsense", which, text, _slug(text))
-    if kind == "webcam":
-        if colon and not re.fullmatch(r"[0-9]{1,2}", which):
-            raise InputError(f"{text}: expected webcam:INDEX, from 0 to 99. `mien doctor` lists the cameras")
-        return SourceSpec("webcam", which or "0", text, _slug(text))
-    return None
-
-
-def _kind_of_file(path: Path) -> Kind:
+def _kind_of_file(path: Path) -> str:
     suffix = path.suffix.lower()
     if suffix == files.MESH_SUFFIX or path.name.lower() == files.INTRINSICS_NAME:
         raise InputError(f"{path} is one part of a recording. Name its folder instead")
@@ -133,7 +114,7 @@ def _kind_of_file(path: Path) -> Kind:
     return "images" if suffix in files.IMAGE_SUFFIXES else "video"
 
 
-def _kind_of_folder(folder: Path) -> Kind:
+def _kind_of_folder(folder: Path) -> str:
     if files.child(folder, files.INTRINSICS_NAME):
         return "rgbd"
     if files.child(folder, "depth"):
@@ -160,7 +141,7 @@ def _holds_meshes(folder: Path, levels_below: int) -> bool:
     return False
 
 
-def _name_from_path(path: Path, kind: Kind) -> str:
+def _name_from_path(path: Path, kind: str) -> str:
     """The path below the working folder, else its last part: a name never shows a home folder."""
     absolute = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps the name that the user gave)
     if absolute.is_file():

@@ -74,3 +74,9 @@ def mangle(data, rng):
         [rng.randbytes(stop - start), b"", data[start:stop] * 3, *(bytes([c]) for c in b'[]{}#"-e9.,')]
     )
     return data[:start] if rng.random() < 0.1 else data[:start] + piece + data[stop:]
+
+
+def write_attribute(path, text):
+    """One of the files in which Linux describes a device."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text + "\n")

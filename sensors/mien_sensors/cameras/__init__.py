@@ -1,1 +1,1 @@
-"""Live cameras: a module for each driver."""
+"""Live cameras: a module for each driver, and the table in `drivers.py` that names them."""

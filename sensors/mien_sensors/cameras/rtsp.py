@@ -5,12 +5,12 @@ from typing import Self
 
 import av
 
-from mien_sensors.cameras.urls import public_address
+from mien_sensors.cameras.drivers import public_address
 from mien_sensors.errors import SourceError
 from mien_sensors.frame import BadFrame, Frame
 from mien_sensors.media_clock import Timeline
-from mien_sensors.recordings.video import VideoDecoder, describe
 from mien_sensors.source import SourceInfo
+from mien_sensors.video_decoder import VideoDecoder, ffmpeg_cause
 
 _OPENING_S = 8.0
 _STALL_S = 4.5
@@ -28,6 +28,8 @@ _REMEDIES: dict[type[Exception], str] = {
 
 
 class RtspCamera:
+    """Reads the video at an RTSP URL, timed by the camera's own clock."""
+
     info: SourceInfo
 
     def __init__(self, url: str) -> None:
@@ -70,4 +72,4 @@ class RtspCamera:
             )
         except av.FFmpegError as error:
             remedy = _REMEDIES.get(type(error), "Check the address, and that the camera is on")
-            return SourceError(f"{self._address} can't be opened: {describe(error)}. {remedy}")
+            return SourceError(f"{self._address} can't be opened: {ffmpeg_cause(error)}. {remedy}")

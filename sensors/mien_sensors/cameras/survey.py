@@ -1,112 +1,52 @@
-"""Which cameras this machine has. The drivers are asked from a process that can be killed."""
+"""Which cameras this machine has. Each driver is asked in a process that can be killed."""
 
-import json
-import os
-import subprocess
-import sys
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import asdict, dataclass
+import pkgutil
+from dataclasses import dataclass
 from pathlib import Path
 
-from mien_sensors.cameras.realsense.camera import list_cameras
-from mien_sensors.cameras.webcam import Webcam, require_access
-from mien_sensors.errors import SourceError
-from mien_sensors.files import natural_order
+from mien_sensors.cameras.drivers import DRIVERS
+from mien_sensors.errors import InputError
+from mien_sensors.isolation import ChildGone, ChildProcess, Link
 
+SYSFS = Path("/sys")
 _PATIENCE_S = 6.0
-_WEBCAMS_TRIED = 4
-_SYSFS = Path("/sys")
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """One thing that this machine has or lacks."""
+
     subject: str  # for a camera, its name as a source
     text: str
     ok: bool
 
 
 def survey_cameras() -> list[Finding]:
-    return [finding for kind in _SURVEYS for finding in _in_child(kind)]
+    """List every driver's cameras, or why it has none."""
+    return [finding for driver in DRIVERS if driver.finder for finding in _ask(driver.name, driver.finder)]
 
 
-def find_realsense(sysfs: Path = _SYSFS) -> Iterator[Finding]:
-    try:
-        cameras = list_cameras()
-    except SourceError as error:
-        yield Finding("realsense", str(error).removeprefix("realsense: "), ok=False)
-        return
-    for camera in cameras:
-        advice = ", which halves its frame rate. Use a USB 3 port and cable" if camera.on_usb_2 else ""
-        text = f"{camera.name} on USB {camera.usb}{advice}" if camera.usb else camera.name
-        yield Finding(f"realsense:{camera.serial}", text, ok=True)
-    if cameras:
-        return
-    if any("RealSense" in _attribute(path) for path in sysfs.glob("bus/usb/devices/*/product")):
-        cause = (
-            "a camera is plugged in, but the SDK can't reach it. Install the SDK's udev rules; "
-            "a container needs /dev, and cgroup rules for devices 81 and 189"
-        )
-    else:
-        cause = "the SDK is ready, but no camera is connected. Plug one into a USB 3 port"
-    yield Finding("realsense", cause, ok=False)
-
-
-def find_webcams(sysfs: Path = _SYSFS) -> Iterator[Finding]:
-    found = list(_listed_webcams(sysfs) if sys.platform == "linux" else _opened_webcams())
-    remedy = 'Plug one in, or choose "Use my camera" on the dashboard, which works from a container too'
-    yield from found or [Finding("webcam", f"none was found. {remedy}", ok=False)]
-
-
-def _listed_webcams(sysfs: Path) -> Iterator[Finding]:
-    for node in sorted(sysfs.glob("class/video4linux/video*"), key=lambda path: natural_order(path.name)):
-        # A camera's further nodes carry metadata, not pictures.
-        if _attribute(node / "index") != "0":
-            continue
-        index = int(node.name.removeprefix("video"))
-        name = f"webcam:{index}"
-        try:
-            require_access(index)
-            yield Finding(name, _attribute(node / "name"), ok=True)
-        except SourceError as error:
-            yield Finding(name, str(error).removeprefix(f"{name}: "), ok=False)
-
-
-def _opened_webcams() -> Iterator[Finding]:
-    with suppress(SourceError):
-        for index in range(_WEBCAMS_TRIED):
-            with Webcam(index) as webcam:
-                yield Finding(f"webcam:{index}", f"{webcam.info.fps:g} fps", ok=True)
-
-
-def _attribute(path: Path) -> str:
+def sysfs_attribute(path: Path) -> str:
+    """Read what Linux says about a device. Empty where it can't be read."""
     try:
         return path.read_text(encoding="utf-8", errors="replace").strip()
     except OSError:
         return ""
 
 
-_SURVEYS = {"realsense": find_realsense, "webcam": find_webcams}
-
-
-def _in_child(kind: str) -> list[Finding]:
+def _ask(driver_name: str, finder: str) -> list[Finding]:
     try:
-        child = subprocess.run(
-            [sys.executable, "-P", "-m", __name__, kind],
-            capture_output=True,
-            timeout=_PATIENCE_S,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            check=True,
-        )
-    except subprocess.SubprocessError as error:
-        failure = "doesn't answer" if isinstance(error, subprocess.TimeoutExpired) else "crashed"
-        return [Finding(kind, f"the driver {failure}. Unplug the camera and plug it in again", ok=False)]
-    return [Finding(**fields) for fields in json.loads(child.stdout)]
+        with ChildProcess(f"{__name__}:_find", finder, quiet=True) as child:
+            findings: list[Finding] | None = child.receive(_PATIENCE_S)
+        if findings is not None:
+            return findings
+        failure = "doesn't answer"
+    except InputError as error:
+        return [Finding(driver_name, str(error).removeprefix(f"{driver_name}: "), ok=False)]
+    except ChildGone:
+        failure = "crashed"
+    return [Finding(driver_name, f"the driver {failure}. Unplug the camera and plug it in again", ok=False)]
 
 
-if __name__ == "__main__":
-    # What a driver prints must not land in the JSON.
-    with os.fdopen(os.dup(1), "w") as answer:
-        os.dup2(2, 1)
-        json.dump([asdict(finding) for finding in _SURVEYS[sys.argv[1]]()], answer)
-    os._exit(0)  # a driver's own clean-up can hang
+def _find(link: Link, finder: str) -> None:
+    link.send(list(pkgutil.resolve_name(finder)()))

@@ -4,13 +4,16 @@ import os
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 import cv2
 import numpy as np
 
+from mien_sensors.cameras.survey import SYSFS, Finding, sysfs_attribute
 from mien_sensors.errors import SourceError
+from mien_sensors.files import natural_order
 from mien_sensors.frame import ColorImage, Frame, Intrinsics
 from mien_sensors.media_clock import Timeline
 from mien_sensors.source import SourceInfo
@@ -20,15 +23,18 @@ _BACKEND = {"win32": cv2.CAP_DSHOW, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.plat
 # Every webcam gives this at full rate, even uncompressed over USB 2.
 _MODE = {cv2.CAP_PROP_FRAME_WIDTH: 640, cv2.CAP_PROP_FRAME_HEIGHT: 480, cv2.CAP_PROP_FPS: 30}
 _FIRST_FRAME_S = 3.0
+_INDICES_TRIED = 4
 DEVICE_FOLDER = Path("/dev")
 
 
 class Webcam:
+    """Reads the webcam with this index or, without one, the first."""
+
     info: SourceInfo
 
-    def __init__(self, index: int = 0) -> None:
-        self._index = index
-        self._name = f"webcam:{index}"
+    def __init__(self, index: str = "") -> None:
+        self._index = int(index or 0)
+        self._name = f"webcam:{self._index}"
 
     def __enter__(self) -> Self:
         if sys.platform == "linux":
@@ -73,7 +79,7 @@ class Webcam:
 
 
 def require_access(index: int) -> None:
-    """On Linux, where a camera is a file."""
+    """Raise `SourceError` unless this user may open the camera's device file. Only Linux has those."""
     name, device = f"webcam:{index}", DEVICE_FOLDER / f"video{index}"
     if not device.exists():
         raise SourceError(
@@ -84,3 +90,31 @@ def require_access(index: int) -> None:
         raise SourceError(
             f"{name}: this user may not open {device}. Run `sudo usermod -aG video $USER` and log in again"
         )
+
+
+def find_webcams(sysfs: Path = SYSFS) -> Iterator[Finding]:
+    """List the webcams, or say that there are none."""
+    found = list(_listed_webcams(sysfs) if sys.platform == "linux" else _opened_webcams())
+    remedy = 'Plug one in, or choose "Use my camera" on the dashboard, which works from a container too'
+    yield from found or [Finding("webcam", f"none was found. {remedy}", ok=False)]
+
+
+def _listed_webcams(sysfs: Path) -> Iterator[Finding]:
+    for node in sorted(sysfs.glob("class/video4linux/video*"), key=lambda path: natural_order(path.name)):
+        # A camera's further nodes carry metadata, not pictures.
+        if sysfs_attribute(node / "index") != "0":
+            continue
+        index = int(node.name.removeprefix("video"))
+        name = f"webcam:{index}"
+        try:
+            require_access(index)
+            yield Finding(name, sysfs_attribute(node / "name"), ok=True)
+        except SourceError as error:
+            yield Finding(name, str(error).removeprefix(f"{name}: "), ok=False)
+
+
+def _opened_webcams() -> Iterator[Finding]:
+    with suppress(SourceError):
+        for index in range(_INDICES_TRIED):
+            with Webcam(str(index)) as webcam:
+                yield Finding(webcam.info.description, f"{webcam.info.fps:g} fps", ok=True)

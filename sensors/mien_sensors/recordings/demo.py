@@ -21,8 +21,8 @@ from mien_sensors.files import INTRINSICS_NAME
 from mien_sensors.frame import ColorImage, DepthImage, Frame
 from mien_sensors.recordings.frame_range import EVERY_FRAME, FrameRange
 from mien_sensors.recordings.rgbd.calibration import Calibration, read_calibration, write_calibration
-from mien_sensors.recordings.video import VideoDecoder
 from mien_sensors.source import SourceInfo
+from mien_sensors.video_decoder import VideoDecoder
 
 DEMO_FOLDER = Path(__file__).parent / "demo_files"
 _FARTHEST_STEP = 4095

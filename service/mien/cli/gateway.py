@@ -16,7 +16,6 @@ from mien.cli.logs import configure_logs
 from mien.cluster.broker import Broker
 from mien.cluster.gateway import Gateway
 from mien.models.state_folder import open_state_folder
-from mien.pipeline.child import stop_resource_tracker
 
 
 def gateway(
@@ -54,11 +53,8 @@ def gateway(
         stuck_after_s=stuck_after_s,
         send_buffer_kb=send_buffer_kb,
     )
-    try:
-        with listen(options) as listener:
-            asyncio.run(_run(broker, options, listener))
-    finally:
-        stop_resource_tracker()
+    with listen(options) as listener:
+        asyncio.run(_run(broker, options, listener))
 
 
 async def _run(broker: Broker, options: ServerOptions, listener: socket.socket) -> None:

@@ -63,10 +63,9 @@ def record(
         guide.require_folder_name(name, "--label")
     if not labels:
         require_unused(output)
-    if spec.kind == "realsense":
-        from mien_sensors.recordings.rgbd import (
-            registration,  # Numba loads slowly, and no other camera needs it
-        )
+    if spec.driver and spec.driver.two_viewpoints:
+        # Numba loads slowly, and other cameras don't need it.
+        from mien_sensors.recordings.rgbd import registration
 
         registration.warm_up()
         gc.freeze()  # collecting among Numba's objects would hold up frames, and the exit

@@ -17,13 +17,13 @@ from mien.cli import server_options as shared
 from mien.cli.logs import configure_logs
 from mien.models.state_folder import open_state_folder
 from mien.outputs.live import live_outputs
-from mien.pipeline.child import stop_resource_tracker
 from mien.pipeline.commands import AnalysisOptions
 from mien.pipeline.pipeline import Pipeline, PipelineOptions
 from mien.protocol.messages import Message
 from mien.protocol.naming import assign_neutrals, name_sources
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError
+from mien_sensors.isolation import stop_resource_tracker
 
 
 def serve(

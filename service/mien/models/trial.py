@@ -3,12 +3,13 @@
 import asyncio
 import re
 
-from mien.pipeline.child import ChildGone, call_in_child
+from mien.pipeline.child import call_in_child
 from mien.protocol.naming import check_name
 from mien.protocol.refusal import Refusal
 from mien_models.card import MODEL_VERSION, ModelSummary
 from mien_models.storage import Format
 from mien_sensors.errors import InputError
+from mien_sensors.isolation import ChildGone
 
 TRIAL_WITHIN_S = 180.0  # time enough to compile the kernels first
 _WINDOWS_DEVICES = r"con|prn|aux|nul|com\d|lpt\d"

@@ -6,11 +6,11 @@ import math
 import time
 from multiprocessing.connection import Connection
 
-from mien.pipeline.child import Link
 from mien.pipeline.commands import Capturing, Ended, Opened, Reopening
 from mien.pipeline.ring import Arrival, RingWriter
 from mien_sensors.errors import SourceError
 from mien_sensors.frame import BadFrame, Frame
+from mien_sensors.isolation import Link
 from mien_sensors.source import Source
 from mien_sensors.spec import SourceSpec
 

@@ -10,7 +10,7 @@ from mien.fanout.hub import Hub
 from mien.models.catalogue import Catalogue
 from mien.models.store import ModelStore
 from mien.pipeline.backend import BaselineAction, Producer, Role, StreamInfo
-from mien.pipeline.child import ChildGone, call_in_child
+from mien.pipeline.child import call_in_child
 from mien.pipeline.commands import AnalysisOptions, ChangeBaseline
 from mien.pipeline.pool import Pool
 from mien.pipeline.stream import Sink, Stream
@@ -19,6 +19,7 @@ from mien.pipeline.tasks import Tasks
 from mien.pipeline.worker import Worker
 from mien.protocol.refusal import Refusal
 from mien_sensors.errors import InputError
+from mien_sensors.isolation import ChildGone
 from mien_sensors.spec import SourceSpec
 
 INGEST = "ingest"
@@ -121,7 +122,7 @@ class Pipeline:
         if neutral := self._options.neutrals.get(stream.name):
             await self._load_neutral(stream, worker, neutral)
         # A network camera may come later, and one missing camera is no reason to leave the others unwatched.
-        essential = not spec.live or (spec.kind != "rtsp" and len(self._options.sources) == 1)
+        essential = not spec.live or (not spec.networked and len(self._options.sources) == 1)
         await Supervisor(stream, worker, spec, self._options.loop, essential).run()
 
     async def _load_neutral(self, stream: Stream, worker: Worker, neutral: str) -> None:

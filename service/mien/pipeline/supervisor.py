@@ -7,14 +7,15 @@ from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 
-from mien.pipeline.child import Child, ChildGone, pauses
+from mien.pipeline.child import Child, pauses
 from mien.pipeline.commands import Capturing, Ended, Feed, Opened, Reopening
 from mien.pipeline.stream import Stream
 from mien.pipeline.worker import Worker
 from mien.protocol.refusal import Refusal
 from mien_sensors.errors import InputError
+from mien_sensors.isolation import ChildGone
 from mien_sensors.source import SourceInfo
-from mien_sensors.spec import STALL_S, SourceSpec
+from mien_sensors.spec import SourceSpec
 
 STALLED_AFTER_S = 2.0
 # An adapter reports a silent camera by itself. Only one that fails to do so is killed.
@@ -76,7 +77,8 @@ class Supervisor:
 
     async def _follow(self, child: Child, doorbell: Connection) -> None:
         stream, worker = self._stream, self._worker
-        silence_s = STALL_S.get(self._spec.kind, STALLED_AFTER_S) + KILL_MARGIN_S
+        driver = self._spec.driver
+        silence_s = (driver.stall_s if driver else STALLED_AFTER_S) + KILL_MARGIN_S
         opening_s = CAMERA_OPENS_WITHIN_S if self._spec.live else RECORDING_OPENS_WITHIN_S
         kill_at_s = time.perf_counter() + opening_s
         resumes_s = 0.0

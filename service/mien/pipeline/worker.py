@@ -8,7 +8,7 @@ from functools import partial
 
 from prometheus_client import Counter
 
-from mien.pipeline.child import Child, ChildGone, pauses
+from mien.pipeline.child import Child, pauses
 from mien.pipeline.commands import (
     Close,
     Command,
@@ -23,6 +23,7 @@ from mien.pipeline.commands import (
 from mien.pipeline.stream import Stream
 from mien.protocol.refusal import Refusal
 from mien_sensors.errors import InputError
+from mien_sensors.isolation import ChildGone
 
 SLOW_START_S = 3.0
 START_WITHIN_S = 900.0

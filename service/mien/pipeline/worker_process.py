@@ -6,7 +6,6 @@ import threading
 import time
 from multiprocessing.connection import wait
 
-from mien.pipeline.child import Link
 from mien.pipeline.commands import (
     Alive,
     ChangeBaseline,
@@ -27,6 +26,7 @@ from mien_models.analyzer import warm_up
 from mien_models.model import Model, load_model
 from mien_models.threads import use_one_core
 from mien_sensors.errors import InputError
+from mien_sensors.isolation import Link
 
 HEARTBEAT_S = 1.0
 

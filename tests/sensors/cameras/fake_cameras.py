@@ -1,24 +1,17 @@
 """Live sources that misbehave in the ways that drivers do."""
 
-import ctypes
 import os
-import sys
 import time
 from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
+from mien_sensors.cameras.survey import Finding
 from mien_sensors.errors import SourceError
 from mien_sensors.frame import ColorImage, Frame, Intrinsics
 from mien_sensors.source import SourceInfo
-
-
-def hang_holding_the_gil():
-    if sys.platform == "win32":
-        ctypes.PyDLL("kernel32").Sleep(60_000)
-    else:
-        ctypes.PyDLL(None).sleep(60)
+from tests.sensors.children import hang_holding_the_gil
 
 
 @dataclass
@@ -51,3 +44,12 @@ class FakeCamera:
         if self.fault == "crash":
             os._exit(11)
         hang_holding_the_gil()
+
+
+def open_fake(target):
+    """`fake:50` runs at 50 fps."""
+    return FakeCamera(fps=int(target or 100))
+
+
+def find_fakes():
+    yield Finding("fake:50", "A fake camera", ok=True)

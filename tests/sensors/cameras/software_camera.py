@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import sys
 import threading
 import time
 from dataclasses import dataclass
@@ -147,11 +148,11 @@ def environment_with_camera(folder, count=None, skip=()):
     require_sdk()
     (folder / "sitecustomize.py").write_text(
         "import sys\n"
-        "if 'mien_sensors.isolated_child' in sys.orig_argv:\n"
+        "if 'mien_sensors.isolated_source:_serve' in sys.orig_argv:\n"
         "    import pytest, threading\n"
         "    from tests.sensors.cameras.software_camera import SoftwareCamera, plug_in\n"
         "    camera = SoftwareCamera()\n"
         "    plug_in(pytest.MonkeyPatch(), camera)\n"
         f"    camera.stream(threading.Event(), {count}, {skip})\n"
     )
-    return os.environ | {"PYTHONPATH": os.pathsep.join([str(folder), str(needs.ROOT)])}
+    return os.environ | {"PYTHONPATH": os.pathsep.join([str(folder), str(needs.ROOT), *sys.path])}

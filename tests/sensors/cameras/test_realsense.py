@@ -11,12 +11,21 @@ import pytest
 
 from mien_sensors.cameras.realsense import camera as camera_module
 from mien_sensors.cameras.realsense import sdk
+from mien_sensors.cameras.realsense.camera import find_realsense
+from mien_sensors.cameras.survey import Finding
 from mien_sensors.errors import SourceError
 from mien_sensors.frame import Frame, Intrinsics
 from mien_sensors.spec import parse_source
 from tests import needs
-from tests.sensors.cameras.software_camera import BASELINE_MM, ROTATION, SoftwareCamera, plug_in, require_sdk
-from tests.sensors.samples import read_all
+from tests.sensors.cameras.software_camera import (
+    BASELINE_MM,
+    ROTATION,
+    SoftwareCamera,
+    plug_in,
+    require_sdk,
+    rs,
+)
+from tests.sensors.samples import read_all, write_attribute
 
 BAG = "realsense/single_depth_color_640x480.bag"
 
@@ -135,6 +144,36 @@ def test_silence_is_reported(running, monkeypatch):
     with pytest.raises(SourceError, match="sent no depth image"), running(SoftwareCamera()) as (_, exchange):
         exchange(0)
         exchange(1, depth=False)
+
+
+@pytest.fixture
+def connect(monkeypatch):
+    kept = []
+
+    def add(*cameras):
+        require_sdk()
+        context = rs.context({"dds": {"enabled": False}})
+        kept.append(rs.pipeline(context))  # a context lists software devices only while it has a pipeline
+        for camera in cameras:
+            camera.device.add_to(context)
+        monkeypatch.setattr(rs, "context", lambda _: context)
+
+    return add
+
+
+def test_realsense_cameras_are_listed_by_their_source_names(connect, tmp_path):
+    cameras = SoftwareCamera("11"), SoftwareCamera("22", usb="2.1")
+    connect(*cameras)
+    first, second = sorted(find_realsense(tmp_path), key=lambda finding: finding.subject)
+    assert first == Finding("realsense:11", "Software D435 on USB 3.2", ok=True)
+    assert "Use a USB 3 port" in second.text
+
+
+def test_a_camera_that_only_the_kernel_sees(connect, tmp_path):
+    connect()
+    assert "no camera is connected" in next(find_realsense(tmp_path)).text
+    write_attribute(tmp_path / "bus/usb/devices/2-1/product", "Intel(R) RealSense(TM) Depth Camera 435")
+    assert "udev rules" in next(find_realsense(tmp_path)).text
 
 
 def test_a_missing_libusb_names_its_package(tmp_path, monkeypatch):

@@ -3,10 +3,12 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 from mien_sensors.cameras.realsense import streams
 from mien_sensors.cameras.realsense.sdk import CAMERA_REMEDY, explained, load_sdk, new_context
+from mien_sensors.cameras.survey import SYSFS, Finding, sysfs_attribute
 from mien_sensors.errors import SourceError
 from mien_sensors.frame import Frame
 from mien_sensors.source import SourceInfo
@@ -19,7 +21,7 @@ _USB_2_MODE = (640, 480, 15)
 
 
 @dataclass(frozen=True, slots=True)
-class CameraIdentity:
+class _Identity:
     name: str
     serial: str
     usb: str  # such as "3.2"; empty where the camera doesn't say
@@ -29,17 +31,34 @@ class CameraIdentity:
         return self.usb.startswith("2")
 
 
-def list_cameras() -> list[CameraIdentity]:
+def find_realsense(sysfs: Path = SYSFS) -> Iterator[Finding]:
+    """List the connected cameras, or say why there are none."""
     sdk = load_sdk()
     with explained("realsense"):
         context = new_context(sdk)
-        return list(_connected(sdk, context))
+        cameras = list(_connected(sdk, context))
+    for camera in cameras:
+        advice = ", which halves its frame rate. Use a USB 3 port and cable" if camera.on_usb_2 else ""
+        text = f"{camera.name} on USB {camera.usb}{advice}" if camera.usb else camera.name
+        yield Finding(f"realsense:{camera.serial}", text, ok=True)
+    if cameras:
+        return
+    if any("RealSense" in sysfs_attribute(path) for path in sysfs.glob("bus/usb/devices/*/product")):
+        cause = (
+            "a camera is plugged in, but the SDK can't reach it. Install the SDK's udev rules; "
+            "a container needs /dev, and cgroup rules for devices 81 and 189"
+        )
+    else:
+        cause = "the SDK is ready, but no camera is connected. Plug one into a USB 3 port"
+    yield Finding("realsense", cause, ok=False)
 
 
 class RealSenseCamera:
+    """Reads the camera with this serial number or, without one, the only camera."""
+
     info: SourceInfo
 
-    def __init__(self, serial: str | None = None) -> None:
+    def __init__(self, serial: str = "") -> None:
         self._serial = serial
         self._name = f"realsense:{serial}" if serial else "realsense"
 
@@ -110,13 +129,13 @@ class RealSenseCamera:
             captured_at if captured_at and abs(time.time() - captured_at) < streams.CLOCK_LEAP_S else None,
         )
 
-    def _choose(self, connected: dict[CameraIdentity, Any]) -> tuple[CameraIdentity, Any]:
+    def _choose(self, connected: dict[_Identity, Any]) -> tuple[_Identity, Any]:
         if not connected:
             raise SourceError(
                 f"{self._name}: no RealSense camera is connected. Plug one into a USB 3 port; "
                 "`mien doctor` says what else may be missing"
             )
-        matching = [camera for camera in connected if self._serial in (None, camera.serial)]
+        matching = [camera for camera in connected if self._serial in ("", camera.serial)]
         if len(matching) != 1:
             # Taking the first of several would swap cameras when one is unplugged.
             cause = "several cameras are connected" if matching else "no camera has that serial number"
@@ -124,7 +143,7 @@ class RealSenseCamera:
             raise SourceError(f"{self._name}: {cause}. Name one of {names}")
         return matching[0], connected[matching[0]]
 
-    def _configure(self, sdk: Any, camera: CameraIdentity, device: Any) -> tuple[Any, Any, Any | None]:
+    def _configure(self, sdk: Any, camera: _Identity, device: Any) -> tuple[Any, Any, Any | None]:
         """The modes nearest to the usual ones that the camera accepts together."""
         width, height, fps = _USB_2_MODE if camera.on_usb_2 else _USUAL_MODE
 
@@ -146,10 +165,10 @@ class RealSenseCamera:
         raise SourceError(f"{self._name}: the {camera.name} offers no depth stream. {CAMERA_REMEDY}")
 
 
-def _connected(sdk: Any, context: Any) -> dict[CameraIdentity, Any]:
+def _connected(sdk: Any, context: Any) -> dict[_Identity, Any]:
     fields = (sdk.camera_info.name, sdk.camera_info.serial_number, sdk.camera_info.usb_type_descriptor)
     found = {
-        CameraIdentity(*(device.get_info(key) if device.supports(key) else "" for key in fields)): device
+        _Identity(*(device.get_info(key) if device.supports(key) else "" for key in fields)): device
         for device in context.query_devices()
     }
     # The SDK lists ordinary webcams too.

@@ -8,9 +8,12 @@ import psutil
 import pytest
 
 from mien_sensors.errors import SourceError
-from mien_sensors.isolated import IsolatedSource
+from mien_sensors.isolated_source import IsolatedSource
+from mien_sensors.spec import parse_source
 from tests import needs
-from tests.sensors.cameras.fake_cameras import FakeCamera, hang_holding_the_gil
+from tests.sensors.cameras.fake_cameras import FakeCamera
+from tests.sensors.children import hang_holding_the_gil
+from tests.sensors.samples import read_all, rgbd_folder
 
 
 def isolated(stall_s=20, stop=None, **behaviour):
@@ -67,18 +70,24 @@ def test_a_stop_ends_the_wait_for_a_camera_to_open():
     assert set(psutil.Process().children()) <= before
 
 
-def test_the_camera_is_released_when_its_caller_is_killed():
-    script = (
-        "import time; from mien_sensors.isolated import IsolatedSource as S;"
-        "from tests.sensors.cameras.fake_cameras import FakeCamera;"
-        "s = S(FakeCamera, '', 9).__enter__(); print(s.info.description, flush=True); time.sleep(60)"
+def test_a_recording_waits_for_a_slow_caller_and_ends_without_an_error(tmp_path):
+    folder = rgbd_folder(tmp_path, [f"{number:02d}" for number in range(40)])
+    with IsolatedSource(parse_source(str(folder)).open_in_process, "take", 20) as source:
+        time.sleep(0.5)
+        frames = list(source)
+    assert [frame.index for frame in frames] == list(range(40))
+    for frame, original in zip(frames, read_all(folder), strict=True):
+        assert (frame.depth.pixels == original.depth.pixels).all()
+
+
+def test_a_script_without_a_main_guard_runs_once_and_keeps_its_output_to_itself(tmp_path):
+    (tmp_path / "script.py").write_text(
+        f"import sys; sys.path.append({str(needs.ROOT)!r}); print('started', flush=True)\n"
+        "from mien_sensors.isolated_source import IsolatedSource\n"
+        "from tests.sensors.cameras.fake_cameras import FakeCamera\n"
+        "with IsolatedSource(FakeCamera, 'fake', 20) as camera:\n"
+        "    print(next(iter(camera)).size)\n"
     )
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, cwd=needs.ROOT) as caller:
-        child = psutil.Process(int(caller.stdout.readline()))
-        caller.kill()
-    deadline = time.monotonic() + 20
-    with pytest.raises((psutil.NoSuchProcess, ProcessLookupError)):
-        while time.monotonic() < deadline:
-            if child.status() == psutil.STATUS_ZOMBIE:
-                raise ProcessLookupError
-            time.sleep(0.05)
+    result = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)
+    assert result.stdout.splitlines() == ["started", "(320, 240)"]
+    assert result.stderr.strip() == "a driver's chatter on standard output"
