@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import math
 import time
+from collections.abc import Iterable
 from multiprocessing.connection import Connection
 
 from mien.pipeline.commands import Capturing, Ended, Opened, Reopening
@@ -11,7 +12,6 @@ from mien.pipeline.ring import Arrival, RingWriter
 from mien_sensors.errors import SourceError
 from mien_sensors.frame import BadFrame, Frame
 from mien_sensors.isolation import Link
-from mien_sensors.source import Source
 from mien_sensors.spec import SourceSpec
 
 REPORT_EVERY_S = 0.25
@@ -21,19 +21,24 @@ GRACE_S = 0.5
 _POLL_S = 0.002
 
 
-def capture(link: Link, spec: SourceSpec, loop: bool, doorbell: Connection) -> None:
-    """Frames flow once the server sends any command, which it does when a worker is ready for them."""
+def capture(link: Link, spec: SourceSpec, loop: bool, first_index: int, doorbell: Connection) -> None:
+    """Write a source's frames to a ring, leaving out those of a recording before `first_index`.
+
+    Frames flow once the server sends any command, which it does when a worker is ready for them.
+    """
     ring = RingWriter(doorbell)
     try:
         if spec.live:
             _follow_camera(link, spec, ring)
         else:
-            _Player(link, ring).play(spec, loop)
+            _Player(link, ring).play(spec, loop, first_index)
     finally:
         ring.close()
 
 
-class _Output:
+class _Outlet:
+    """Sends frames to the worker, and signs of life to the server."""
+
     def __init__(self, link: Link, ring: RingWriter) -> None:
         self._link = link
         self._ring = ring
@@ -50,22 +55,22 @@ class _Output:
 
 
 def _follow_camera(link: Link, spec: SourceSpec, ring: RingWriter) -> None:
-    output = _Output(link, ring)
+    outlet = _Outlet(link, ring)
     with spec.open_in_process() as source:
         link.send(Opened(source.info))
         for frame in source:
             if link.commands.poll():
-                output.write(frame, 0)
-            output.report()
+                outlet.write(frame, 0)
+            outlet.report()
     raise SourceError(f"{spec.description} stopped sending frames")
 
 
-class _Player(_Output):
+class _Player(_Outlet):
     """Plays a recording at its own pace."""
 
     _due_s: float | None = None
 
-    def play(self, spec: SourceSpec, loop: bool) -> None:
+    def play(self, spec: SourceSpec, loop: bool, first_index: int) -> None:
         for lap in itertools.count() if loop else [0]:
             if lap:
                 self._link.send(Reopening())
@@ -73,15 +78,16 @@ class _Player(_Output):
             with spec.open_in_process() as source:
                 if not lap:
                     self._link.send(Opened(source.info))
-                if not self._play_once(source, lap):
+                frames = (frame for frame in source if frame.index >= first_index)
+                if not self._play_once(frames, source.info.fps, lap) and not first_index:
                     raise SourceError(f"{spec.description} has no frames")
         self._wait_until_taken(math.inf)
         self._link.send(Ended())
 
-    def _play_once(self, source: Source, lap: int) -> bool:
+    def _play_once(self, frames: Iterable[Frame | BadFrame], fps: float, lap: int) -> bool:
         previous_s = None
-        for frame in source:
-            self._wait_for_turn(1 / source.info.fps if previous_s is None else frame.time_s - previous_s)
+        for frame in frames:
+            self._wait_for_turn(1 / fps if previous_s is None else frame.time_s - previous_s)
             previous_s = frame.time_s
             if isinstance(frame, Frame) and frame.captured_at is not None:
                 frame = dataclasses.replace(frame, captured_at=None)  # that was when it was recorded

@@ -47,6 +47,7 @@ class Stream:
         self.restarts = 0
         self.frames = 0
         self.last_frame_s = -math.inf
+        self.clock_restarts = True  # when the source is reopened; a recording that resumes keeps its times
         self.on_frame: Callable[[FrameMessage], None] = lambda message: None
         self._sinks = sinks
         self._status: StatusMessage = {
@@ -134,7 +135,7 @@ class Stream:
     def _keep_time_rising(self, result: TimedMessage) -> None:
         """The analysis sees the source's own times, so every lap gives the numbers that `analyze` gives."""
         message = result.message
-        if result.reopened and self._previous:
+        if result.reopened and self.clock_restarts and self._previous:
             gap_s = max(result.arrived_s - self._previous.arrived_s, _MIN_REOPENING_GAP_S)
             self._time_offset_s = self._previous.message["time"] + gap_s - message["time"]
         message["time"] = round(message["time"] + self._time_offset_s, 6)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 
@@ -11,6 +12,7 @@ from mien.pipeline.child import Child, pauses
 from mien.pipeline.commands import Capturing, Ended, Feed, Opened, Reopening
 from mien.pipeline.stream import Stream
 from mien.pipeline.worker import Worker
+from mien.protocol.messages import FrameMessage
 from mien.protocol.refusal import Refusal
 from mien_sensors.errors import InputError
 from mien_sensors.isolation import ChildGone
@@ -29,15 +31,25 @@ log = logging.getLogger(__name__)
 
 
 class Supervisor:
+    """Feeds one stream from its source. After a crash, a recording that plays once goes on where it was.
+
+    An `essential` source that fails before its first frame is a mistake, and stops the server.
+    """
+
     def __init__(self, stream: Stream, worker: Worker, spec: SourceSpec, loop: bool, essential: bool) -> None:
-        """An `essential` source that fails before its first frame is a mistake, and stops the server."""
         self._stream = stream
         self._worker = worker
         self._spec = spec
         self._loop = loop or spec.kind == "demo"
         self._essential = essential
+        self._plays_once = not (spec.live or self._loop)
+        self._first_unpublished = 0
+        if self._plays_once:
+            stream.clock_restarts = False
+            stream.on_frame = self._keep_place
 
     async def run(self) -> None:
+        """Run until the source has ended for good."""
         stream = self._stream
         retries = pauses()
         while True:
@@ -47,9 +59,8 @@ class Supervisor:
             except InputError as error:
                 if self._essential and not stream.frames:
                     raise
-                # Opening it again would only repeat what has been played.
-                final = not (self._spec.live or self._loop)
-                stream.set_state("ended" if final else "lost", str(error))
+                # Opening a recording again would only meet the same fault.
+                stream.set_state("ended" if self._plays_once else "lost", str(error))
             except ChildGone as error:
                 stream.set_state("lost", f"The {error}.")
             else:
@@ -61,11 +72,19 @@ class Supervisor:
             await asyncio.sleep(next(retries))
             stream.restarts += 1
 
+    def _keep_place(self, message: FrameMessage) -> None:
+        self._first_unpublished = message["frame"] + 1
+        # Reopen at a frame that is known to be readable: the next may be damaged, or past the end.
+        if "error" not in message:
+            self._spec = replace(self._spec, frames=replace(self._spec.frames, start=message["frame"]))
+
     async def _capture(self) -> None:
         doorbell, button = Pipe(duplex=False)
         with doorbell:
             with button:
-                child = Child("mien.pipeline.capture:capture", self._spec, self._loop, button)
+                child = Child(
+                    "mien.pipeline.capture:capture", self._spec, self._loop, self._first_unpublished, button
+                )
             try:
                 async with child:
                     log.debug("Capture started", extra={"stream": self._stream.name, "pid": child.pid})
@@ -73,7 +92,8 @@ class Supervisor:
             except (InputError, ChildGone):
                 await self._drain()
                 raise
-        await self._drain()
+        if not await self._drain():
+            raise _worker_stopped()  # perhaps with the last frame in hand
 
     async def _follow(self, child: Child, doorbell: Connection) -> None:
         stream, worker = self._stream, self._worker
@@ -124,11 +144,15 @@ class Supervisor:
         for note in info.notes:
             log.warning("About the source", extra={"stream": self._stream.name, "note": note})
 
-    async def _drain(self) -> None:
-        """Let the frame that is being analysed go out before the state changes."""
-        with suppress(Refusal, TimeoutError):
-            async with asyncio.timeout(STALLED_AFTER_S):
-                await self._worker.call(Feed(self._stream.name, None))
+    async def _drain(self) -> bool:
+        """Let the frame that is being analysed go out before the state changes. False without a worker."""
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(STALLED_AFTER_S):
+                    await self._worker.call(Feed(self._stream.name, None))
+        except Refusal:
+            return False
+        return True
 
 
 def _worker_stopped() -> ChildGone:

@@ -3,12 +3,13 @@
 import asyncio
 import signal
 import socket
+from dataclasses import replace
 
 import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from tests.server import Server, receive, wait_for
+from tests.server import START_WITHIN_S, Server, receive, wait_for
 from tests.service.recordings import save, wall
 from tests.subscribers import Tally, subscribe
 
@@ -29,6 +30,13 @@ def capture_process(server, stream):
 
 def state_of(events, state):
     return receive(events, "status", lambda status: status["state"] == state)
+
+
+def frames_until(events, index):
+    frames = [receive(events, "frame")]
+    while frames[-1]["frame"] < index:
+        frames.append(receive(events, "frame"))
+    return frames
 
 
 def test_one_bad_frame_costs_one_frame_and_time_rises_across_loops(server):
@@ -130,3 +138,25 @@ def test_a_signal_ends_every_process_even_a_frozen_one(server):
     assert closed.value.rcvd.code == 1012
     assert len(children) >= 3 and not [child for child in children if child.is_running()]
     assert not [line for line in server.lines[lines_before:] if '"level": "info"' not in line]
+
+
+def test_a_recording_that_plays_once_goes_on_where_it_was_after_each_crash(tmp_path):
+    # The long pauses are where the processes are killed, and a resumed recording doesn't sit them out again.
+    times_s = [index / 10 + 600 * (index > 3) + 600 * (index > 6) for index in range(12)]
+    walls = save(tmp_path / "walls", (replace(wall(), time_s=time_s) for time_s in times_s))
+    (walls / "depth" / "000006.png").write_bytes(b"not a picture")
+    with Server(f"a={walls}@1:10", state_dir=tmp_path / "state", ready=False) as server:
+        wait_for(lambda: (now := server.stream("a")) and now["frames"] + now["dropped"] == 3, START_WITHIN_S)
+        with server.events("a") as events:
+            psutil.Process(server.logs("Worker started")[-1]["pid"]).kill()
+            state_of(events, "lost")
+            frames = frames_until(events, 6)
+            wait_for(lambda: len(server.logs("Source opened")) == 2)
+            capture_process(server, "a").kill()
+            frames += frames_until(events, 9)
+            assert state_of(events, "ended")["detail"] is None
+        stream = server.stream("a")
+    indices = [frame["frame"] for frame in frames]
+    assert indices == sorted(set(indices)) and indices[0] >= 4 and indices[-1] == 9
+    assert [frame["time"] for frame in frames] == pytest.approx([times_s[index] for index in indices])
+    assert (stream["frames"] + stream["dropped"], stream["restarts"]) == (9, 2)
