@@ -8,6 +8,8 @@ from mien_models.results import Face
 from mien_models.vocabulary import AUS, EXPRESSIONS
 from mien_sensors.frame import BadFrame, ColorImage, DepthImage, Frame, Intrinsics
 
+PAPER_CLASSES = ["happiness", "sadness", "surprise"]
+
 
 def face(id=0, shows="happiness", probability=0.9, **changes):
     """AU12 is active, and AU45 can't be seen."""
@@ -26,6 +28,12 @@ def face(id=0, shows="happiness", probability=0.9, **changes):
         "intensity": dict.fromkeys(AUS, 0.2) | {"AU12": 3.5, "AU45": None},
     }
     return Face(**fields | changes)
+
+
+def paper_face(**changes):
+    """As a `paper` model gives it: no neutral class, no phase and no AUs."""
+    bare = {"phase": None, "aus": {}, "active_aus": (), "intensity": {}}
+    return face(**bare | {"expression": dict(zip(PAPER_CLASSES, (0.9, 0.06, 0.04), strict=True))} | changes)
 
 
 def frame(index=0, time_s=0.0, size=(64, 48), **changes):

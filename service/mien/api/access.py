@@ -26,7 +26,7 @@ TOKEN_SUBPROTOCOL = "bearer."
 
 # These show only what is in the package, or whether the server is up.
 _OPEN_ROUTES = re.compile(
-    r"/(|healthz|readyz|docs|openapi\.json|v1/access|v1/schema|(static|docs-static)/.*)"
+    r"/(|healthz|readyz|docs|openapi\.json|v1/(access|schema|columns)|(static|docs-static)/.*)"
 )
 _READ_ROUTES = re.compile(r"/v1/streams(/[^/]+/events)?")
 _PROXY_HEADERS = re.compile(r"forwarded|via|x-forwarded-.*|.*-(real|client|connecting)-ip")

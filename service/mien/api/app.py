@@ -22,6 +22,7 @@ from mien.api.ingest import ingest_routes
 from mien.api.models import model_routes
 from mien.api.options import ServerOptions
 from mien.api.streams import stream_routes
+from mien.outputs.openface_csv import describe_csv
 from mien.pipeline.backend import Backend, Role
 from mien.protocol.messages import Message
 
@@ -77,6 +78,11 @@ def _about_routes(backend: Backend, rules: AccessRules) -> APIRouter:
     async def message_schema() -> dict[str, Any]:
         """The JSON Schema of the messages on the events WebSocket."""
         return TypeAdapter(Message).json_schema()
+
+    @router.get("/columns", include_in_schema=False)
+    async def csv_columns() -> dict[str, Any]:
+        """How the dashboard turns frame messages into CSV. It may change with the dashboard."""
+        return describe_csv()
 
     return router
 

@@ -95,7 +95,5 @@ class Hub:
             if subscriber.wants_frame(now_s):
                 fields = subscriber.interest.fields
                 if fields not in texts:
-                    texts[fields] = encode(
-                        message if fields is None else select_fields(message, fields)
-                    ).decode()
+                    texts[fields] = encode(select_fields(message, fields)).decode()
                 subscriber.add_frame(texts[fields])

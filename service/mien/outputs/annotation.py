@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from mien.outputs.colors import class_colors
-from mien.protocol.messages import FaceMessage, FrameMessage, top_class
+from mien.protocol.face_fields import FaceMessage
+from mien.protocol.messages import FrameMessage, top_class
 from mien.protocol.preview import depth_picture
 from mien.session import Analysed
 from mien_models.maths.arrays import Float32, UInt8
@@ -28,7 +29,7 @@ _ACCENT = (233, 180, 86)
 
 
 class Annotator:
-    """The first frame sets the size, and later ones are fitted into it."""
+    """Draws the overlay's frames. The first sets the size, and later ones are fitted into it."""
 
     def __init__(self, classes: Sequence[str], aus: Sequence[str]) -> None:
         self._colors = {
@@ -74,7 +75,7 @@ class Annotator:
         (left, top), (right, bottom) = np.rint(box).astype(int).tolist()
         color: Color = _ACCENT
         label = f"face {face['id']}"
-        if "expression" in face:
+        if face.get("expression"):
             name = top_class(face)
             color = _TEXT if name == NEUTRAL else self._colors[name]
             label += f"  {name} {face['expression'][name]:.0%}"

@@ -17,5 +17,6 @@ _SPARE = ("#882255", "#999933", "#7b68ee", "#8b5a2b")
 
 
 def class_colors(classes: Sequence[str]) -> dict[str, str]:
+    """Give each class a colour as "#rrggbb": the basic ones their own, and others what is left."""
     unused = itertools.cycle([*(color for name, color in _KNOWN.items() if name not in classes), *_SPARE])
     return {name: _KNOWN.get(name) or next(unused) for name in classes}

@@ -1,7 +1,7 @@
 """The formats of `mien analyze -o FILE`, chosen by the suffix."""
 
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -16,7 +16,7 @@ SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv")
 
 
 def json_lines(file: BinaryIO) -> Write:
-    """Flushed line by line, so that a reader of a pipe sees each frame as it is analysed."""
+    """Make a writer of JSON Lines that flushes each, so that a pipe's reader sees every frame at once."""
 
     def write(message: FrameMessage | EpisodeMessage) -> None:
         file.write(encode(message) + b"\n")
@@ -26,14 +26,17 @@ def json_lines(file: BinaryIO) -> Write:
 
 
 @contextmanager
-def message_file(path: Path, classes: Sequence[str], aus: Sequence[str], force: bool) -> Iterator[Write]:
+def message_file(
+    path: Path, classes: Sequence[str], aus: Sequence[str], force: bool, requested: Collection[str] = ()
+) -> Iterator[Write]:
+    """Yield a function that writes messages to `path`, which appears only once the block has ended."""
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise InputError(f"{path}: the suffix chooses the format. Use {', '.join(SUFFIXES)}.")
     with staged(path, force) as partial, partial.open("wb") as file:
         if suffix == ".csv":
             with io.TextIOWrapper(file, encoding="utf-8", newline="") as text:
-                yield OpenFaceCsv(text, classes, aus).write
+                yield OpenFaceCsv(text, classes, aus, requested).write
         elif suffix == ".json":
             file.write(b"[")
             yield lambda message: file.write((b",\n" if file.tell() > 1 else b"\n") + encode(message))

@@ -3,7 +3,7 @@
 import logging
 import queue
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from typing import Protocol
 
@@ -20,18 +20,23 @@ class _Output(Protocol):
 
 
 @contextmanager
-def live_outputs(lsl: bool, osc: Sequence[str]) -> Iterator[Callable[[Message], None]]:
-    """Yields a function that never blocks. Give it each stream's `status`, then its frames and episodes."""
+def live_outputs(
+    lsl: bool, osc: Sequence[str], requested: Collection[str] = ()
+) -> Iterator[Callable[[Message], None]]:
+    """Open LSL and OSC outputs, and yield a function that publishes on them without ever blocking.
+
+    Give it each stream's `status`, then its frames and episodes. `requested` names on-request fields to send.
+    """
     with ExitStack() as stack:
         outputs: list[_Output] = []
         if lsl:
             from mien.outputs.lsl import LslOutput
 
-            outputs.append(stack.enter_context(closing(LslOutput())))
+            outputs.append(stack.enter_context(closing(LslOutput(requested))))
         for target in osc:
             from mien.outputs.osc import OscOutput
 
-            outputs.append(stack.enter_context(closing(OscOutput(target))))
+            outputs.append(stack.enter_context(closing(OscOutput(target, requested))))
         yield stack.enter_context(closing(_Sender(outputs))).put if outputs else lambda _: None
 
 
@@ -61,9 +66,7 @@ class _Sender:
             for output in self._outputs:
                 try:
                     output.write(message)
-                except (
-                    Exception
-                ) as error:  # one output's trouble, such as an unreachable network, stops no other
+                except Exception as error:  # one output's trouble, such as a lost network, stops no other
                     if (output, type(error)) not in reported:
                         reported.add((output, type(error)))
                         log.warning("%s lost a message: %r", type(output).__name__, error)

@@ -4,10 +4,12 @@ import math
 import socket
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from mien.protocol.messages import EpisodeMessage, FaceMessage, FrameMessage, Message, encode
-from mien_models.vocabulary import PHASES
+from mien.protocol.columns import Keys, cell_reader, in_order
+from mien.protocol.conversions import ANGLES, AXES
+from mien.protocol.face_fields import face_columns
+from mien.protocol.messages import EpisodeMessage, FrameMessage, Message, encode
 from mien_sensors.errors import InputError
 
 try:
@@ -15,11 +17,19 @@ try:
 except (ImportError, RuntimeError) as error:  # RuntimeError: the package is there, and liblsl isn't
     raise InputError(f"--lsl needs pylsl, which didn't load ({error}). Run: pip install pylsl") from None
 
+_FRAME_CHANNELS = (("frame", "count"), ("faces", "count"))
+# Programs may count on these places. Every other channel follows them.
+_FIXED_ORDER: tuple[tuple[str, Keys] | str, ...] = (
+    *("face_id", "quality", ("{}", ANGLES), ("{}", AXES), "phase"),
+    *(("p_{}", "classes"), ("p_{}", "aus"), "{}_r"),
+)
+
 
 class LslOutput:
-    """A stream's `status` opens its outlets, so that a recorder finds them before any face appears."""
+    """Publishes messages on LSL. A `status` opens a stream's outlets, so a recorder finds them at once."""
 
-    def __init__(self) -> None:
+    def __init__(self, requested: Collection[str] = ()) -> None:
+        self._requested = requested
         self._outlets: dict[str, _Outlets] = {}
 
     def write(self, message: Message) -> None:
@@ -29,7 +39,7 @@ class LslOutput:
                 # Ended streams stay until another comes, so that inlets can read their last samples.
                 self._outlets = {name: old for name, old in self._outlets.items() if not old.ended}
             if stream not in self._outlets or self._outlets[stream].layout != layout:
-                self._outlets[stream] = _Outlets(stream, *layout)
+                self._outlets[stream] = _Outlets(stream, *layout, self._requested)
             self._outlets[stream].ended = message["state"] == "ended"
         elif message["type"] == "frame":
             self._outlets[message["stream"]].push_frame(message)
@@ -41,27 +51,26 @@ class LslOutput:
 
 
 class _Outlets:
-    def __init__(self, stream: str, classes: Sequence[str], aus: Sequence[str]) -> None:
+    def __init__(
+        self, stream: str, classes: Sequence[str], aus: Sequence[str], requested: Collection[str]
+    ) -> None:
         self.layout = classes, aus
         self.ended = False
         self._lsl_minus_media_s = 0.0
-        units = {
-            **dict.fromkeys(("frame", "faces", "face_id"), "count"),
-            "quality": "normalized",
-            **dict.fromkeys(("yaw", "pitch", "roll"), "degrees"),
-            **dict.fromkeys(("x", "y", "z"), "millimeters"),
-            **({"phase": "index"} if classes else {}),
-            **{f"p_{name}": "probability" for name in (*classes, *aus)},
-            **{f"{au}_r": "intensity" for au in aus},
-        }
-        self._labels = list(units)
+        columns = in_order(face_columns("lsl", not classes, requested), _FIXED_ORDER)
+        self._read_cells = cell_reader(columns, classes, aus)
+        channels = [
+            *_FRAME_CHANNELS,
+            *((name, column.unit) for column in columns for name in column.names(classes, aus)),
+        ]
+        labels, units = map(list, zip(*channels, strict=True))
         # An inlet resumes from any outlet with the same id, so the id changes with the channels' meaning.
-        source_id = f"mien:{socket.gethostname()}:{stream}:{zlib.crc32(repr(self._labels).encode()):08x}"
+        source_id = f"mien:{socket.gethostname()}:{stream}:{zlib.crc32(repr(labels).encode()):08x}"
         info = pylsl.StreamInfo(
             f"mien-{stream}", "Face", len(units), pylsl.IRREGULAR_RATE, "double64", source_id
         )
-        info.set_channel_labels(self._labels)
-        info.set_channel_units(list(units.values()))
+        info.set_channel_labels(labels)
+        info.set_channel_units(units)
         self._faces = pylsl.StreamOutlet(info)
         if classes:
             name = f"mien-{stream}-episodes"
@@ -74,27 +83,12 @@ class _Outlets:
         captured_s = frame["captured_at"] + pylsl.local_clock() - time.time()
         self._lsl_minus_media_s = captured_s - frame["time"]
         faces = frame["faces"]
-        shared = {"frame": frame["frame"], "faces": None if faces is None else len(faces)}
-        for values in [_face_values(face) for face in faces or ()] or [{}]:
-            sample = map({**shared, **values}.get, self._labels)
+        shared = [frame["frame"], None if faces is None else len(faces)]
+        for cells in map(self._read_cells, faces) if faces else [self._read_cells({})]:
+            sample = shared + cells
             self._faces.push_sample([math.nan if value is None else value for value in sample], captured_s)
 
     def push_episode(self, episode: EpisodeMessage) -> None:
         """Stamped with the frame where it began or ended, not the later one that confirmed it."""
         media_s = episode["start"] if episode["end"] is None else episode["end"]
         self._markers.push_sample([encode(episode).decode()], media_s + self._lsl_minus_media_s)
-
-
-def _face_values(face: FaceMessage) -> dict[str, float | None]:
-    pose = face["pose"]
-    return {
-        "face_id": face["id"],
-        "quality": face["quality"],
-        "yaw": pose["yaw"],
-        "pitch": pose["pitch"],
-        "roll": pose["roll"],
-        **dict(zip("xyz", pose["position_mm"] or (), strict=False)),
-        "phase": PHASES.index(phase) if (phase := face.get("phase")) else None,
-        **{f"p_{name}": value for name, value in {**face.get("expression", {}), **face["aus"]}.items()},
-        **{f"{au}_r": value for au, value in face["intensity"].items()},
-    }

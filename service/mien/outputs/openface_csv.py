@@ -1,84 +1,88 @@
 """CSV under OpenFace 2's column names, in its units and signs: a row for each face and frame."""
 
 import csv
-import math
 import re
-from collections.abc import Sequence
-from typing import TextIO
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, TextIO
 
-from mien.protocol.messages import EpisodeMessage, FaceMessage, FrameMessage, PoseMessage, top_class
-from mien_models.maths.pose import Pose
+from mien.protocol.columns import Column, Keys, cell_reader, in_order
+from mien.protocol.face_fields import FaceMessage, face_columns
+from mien.protocol.messages import EpisodeMessage, FrameMessage
 
-_POSITION = ("pose_Tx", "pose_Ty", "pose_Tz")
-_ROTATION = ("pose_Rx", "pose_Ry", "pose_Rz")
 # Spreadsheets in many countries split at semicolons, so a formula can begin after one too.
 _BEFORE_FORMULA = re.compile(r"(^|[;\t\r\n])(?=[ \"]*[=+\-@])")
+# Stands for the face in the one row of a frame that has none.
+_NO_FACE: FaceMessage = {"id": 0, "quality": 0.0}
+# Programs may count on these places. Every other column follows them.
+_FIXED_ORDER: tuple[tuple[str, Keys] | str, ...] = (
+    *("frame", "face_id", "timestamp", "confidence", "success", "pose_T{}", "pose_R{}", "{}_r", "{}_c"),
+    *("stream", "model", "error", "file", "sequence", "captured_at", "simulated"),
+    *("evidence", "baseline", "warnings", "label", "phase", "expression"),
+    *(("p_{}", "classes"), ("p_{}", "aus")),
+)
+
+
+def counted_from_one(index: int) -> int:
+    return index + 1
+
+
+def has_faces(frame: Mapping[str, Any]) -> bool:
+    return bool(frame["faces"])
 
 
 class OpenFaceCsv:
-    """What wasn't measured is an empty cell, never a zero."""
+    """Writes frame messages as rows. What wasn't measured is an empty cell, never a zero.
 
-    def __init__(self, file: TextIO, classes: Sequence[str], aus: Sequence[str]) -> None:
-        columns = [
-            *("frame", "face_id", "timestamp", "confidence", "success", *_POSITION, *_ROTATION),
-            *(f"{au}_r" for au in aus),
-            *(f"{au}_c" for au in aus),
-            *("stream", "model", "error", "file", "sequence", "captured_at", "simulated"),
-            *("evidence", "baseline", "warnings"),
-            *(("label", "phase", "expression") if classes else ()),
-            *(f"p_{name}" for name in classes),
-            *(f"p_{au}" for au in aus),
-        ]
-        self._writer = csv.DictWriter(file, columns, extrasaction="ignore")
-        self._write_row({column: column for column in columns})
+    `classes` is empty under `--aus-only`, and `requested` names the on-request fields that get columns.
+    """
+
+    def __init__(
+        self, file: TextIO, classes: Sequence[str], aus: Sequence[str], requested: Collection[str] = ()
+    ) -> None:
+        columns = _columns(not classes, requested)
+        self._read_cells = cell_reader(columns, classes, aus)
+        self._writer = csv.writer(file)
+        self._write_row(name for column in columns for name in column.names(classes, aus))
 
     def write(self, message: FrameMessage | EpisodeMessage) -> None:
-        if message["type"] != "frame":
-            return
-        row = {
-            **message,
-            "frame": message["frame"] + 1,
-            "timestamp": message["time"],
-            "simulated": int(message["simulated"]),
-        }
-        if not message["faces"]:
-            self._write_row({**row, "face_id": 0, "confidence": 0.0, "success": 0})
-        for face in message["faces"] or ():
-            self._write_row(row | _face_cells(face))
+        if message["type"] == "frame":
+            for face in message["faces"] or [_NO_FACE]:
+                self._write_row(self._read_cells({**face, "frame": message}))
 
-    def _write_row(self, row: dict[str, object]) -> None:
-        self._writer.writerow(
+    def _write_row(self, cells: Iterable[Any]) -> None:
+        self._writer.writerow([_safe(cell) if type(cell) in (str, bool) else cell for cell in cells])
+
+
+def describe_csv() -> dict[str, object]:
+    """Describe the columns as data, from which the dashboard writes the same file."""
+    without_emotion = _columns(aus_only=True)
+    return {
+        "no_face": _NO_FACE,
+        "columns": [
             {
-                column: _BEFORE_FORMULA.sub(r"\1'", value) if isinstance(value, str) else value
-                for column, value in row.items()
+                "name": column.name,
+                "path": column.path,
+                "convert": column.convert and column.convert.__name__,
+                "each": column.each or None,
+                "emotion": column not in without_emotion,
             }
-        )
-
-
-def openface_angles(pose: PoseMessage) -> tuple[float, float, float]:
-    """Radians about the camera's axes, R = Rx·Ry·Rz: chin down, towards the image's left, clockwise."""
-    r = Pose(pose["yaw"], pose["pitch"], pose["roll"]).rotation().tolist()
-    about_y = math.atan2(r[0][2], math.hypot(r[0][0], r[0][1]))
-    return math.atan2(-r[1][2], r[2][2]), about_y, math.atan2(-r[0][1], r[0][0])
-
-
-def _face_cells(face: FaceMessage) -> dict[str, object]:
-    cells: dict[str, object] = {
-        "face_id": face["id"],
-        "confidence": face["quality"],
-        "success": 1,
-        "evidence": " ".join(face["evidence"]),
-        "baseline": face["baseline"],
-        "warnings": " ".join(face["warnings"]),
+            for column in _columns(aus_only=False)
+        ],
     }
-    cells.update(zip(_POSITION, face["pose"]["position_mm"] or (), strict=False))
-    cells.update(zip(_ROTATION, (round(x, 4) + 0.0 for x in openface_angles(face["pose"])), strict=True))
-    for au, probability in face["aus"].items():
-        if probability is not None:
-            cells[f"{au}_r"] = face["intensity"][au]
-            cells[f"{au}_c"] = int(au in face["active_aus"])
-            cells[f"p_{au}"] = probability
-    if "expression" in face:
-        cells.update(phase=face["phase"], expression=top_class(face))
-        cells.update((f"p_{name}", probability) for name, probability in face["expression"].items())
-    return cells
+
+
+def _columns(aus_only: bool, requested: Collection[str] = ()) -> list[Column]:
+    """Their paths start at a face, which holds its frame's message as `frame`."""
+    same_name = ["stream", "model", "error", "file", "sequence", "captured_at", "simulated"]
+    same_name += ["baseline_waiting", *(() if aus_only else ("label",))]
+    of_frame = [
+        Column("frame", path="frame.frame", convert=counted_from_one),
+        Column("timestamp", path="frame.time"),
+        Column("success", path="frame", convert=has_faces),
+        *(Column(name, path=f"frame.{name}") for name in same_name),
+    ]
+    return in_order(of_frame + face_columns("csv", aus_only, requested), _FIXED_ORDER)
+
+
+def _safe(cell: str | bool) -> str | int:
+    return _BEFORE_FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else int(cell)

@@ -3,26 +3,37 @@
 import re
 import socket
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
+from typing import Any
 
 from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
 from pythonosc.osc_message_builder import build_msg
 
 from mien.outputs.slots import Slots
-from mien.protocol.messages import FaceMessage, FrameMessage, Message, top_class
+from mien.protocol.columns import in_order
+from mien.protocol.face_fields import FaceMessage, face_columns
+from mien.protocol.messages import FrameMessage, Message
 from mien_sensors.errors import InputError
 
 MAX_BUNDLE_BYTES = 1400  # within one Ethernet frame
 _BUNDLE_HEADER_BYTES = 16
 _SIZE_BYTES = 4
+_MAX_ERROR_LENGTH = 200
+# A patch may act on one address with the values that came before it. Every other address follows these.
+_FIXED_ORDER = (
+    *("id", "quality", "box", "pose", "position", "class", "phase"),
+    *("expression/{}", "au/{}", "intensity/{}"),
+)
 
 _Value = tuple[str, list[float | int | str]]
 
 
 class OscOutput:
-    def __init__(self, target: str) -> None:
-        """`target` is `HOST:PORT`, or a port of this machine."""
+    """Sends messages as OSC bundles to `target`, which is `HOST:PORT` or a port of this machine."""
+
+    def __init__(self, target: str, requested: Collection[str] = ()) -> None:
         host, _, port = target.rpartition(":")
         if not (port.isdecimal() and len(port) <= 5 and 0 < int(port) < 2**16):
             raise InputError(f"--osc {target}: expected HOST:PORT, such as 127.0.0.1:9000.")
@@ -37,6 +48,8 @@ class OscOutput:
         self._socket.setblocking(False)
         self._slots: defaultdict[str, Slots] = defaultdict(Slots)
         self._occupied: dict[str, set[int]] = {}
+        columns = in_order(face_columns("osc", requested=requested), _FIXED_ORDER)
+        self._readers = [(column, column.reader()) for column in columns]
 
     def write(self, message: Message) -> None:
         if message["type"] == "frame":
@@ -60,18 +73,31 @@ class OscOutput:
     def _frame_values(self, frame: FrameMessage) -> Iterator[_Value]:
         yield "frame", [frame["frame"]]
         if frame["faces"] is None:
-            yield "error", [frame["error"][:200]]
+            yield "error", [frame["error"][:_MAX_ERROR_LENGTH]]
             return
         faces = self._slots[frame["stream"]].assign(frame)
         yield "faces", [len(faces)]
+        yield "baseline_waiting", [int(frame["baseline_waiting"])]
         occupied = self._occupied.setdefault(frame["stream"], set())
         occupied.update(faces)
         # Said again with every frame, because a datagram can be lost.
         for slot in occupied:
             yield f"face/{slot}/present", [int(slot in faces)]
         for slot, face in faces.items():
-            for address, values in _face_values(face):
+            for address, values in self._face_values(face):
                 yield f"face/{slot}/{address}", values
+
+    def _face_values(self, face: FaceMessage) -> Iterator[_Value]:
+        for column, read in self._readers:
+            value = read(face)
+            if value is None:
+                continue
+            if not column.each:
+                yield column.name, _arguments(value)
+                continue
+            for key, item in value.items():
+                if item is not None:
+                    yield _address(column.name, key), _arguments(item)
 
     def _send(self, stream: str, values: Iterable[_Value]) -> None:
         bundle, size = OscBundleBuilder(IMMEDIATELY), _BUNDLE_HEADER_BYTES
@@ -89,24 +115,12 @@ class OscOutput:
             self._socket.sendto(bundle.build().dgram, self._address)
 
 
-def _face_values(face: FaceMessage) -> Iterator[_Value]:
-    pose = face["pose"]
-    yield "id", [face["id"]]
-    yield "quality", [float(face["quality"])]
-    yield "box", [*face["box"]]
-    yield "pose", [float(pose["yaw"]), float(pose["pitch"]), float(pose["roll"])]
-    if pose["position_mm"]:
-        yield "position", [*map(float, pose["position_mm"])]
-    if "expression" in face:
-        yield "class", [top_class(face)]
-    if phase := face.get("phase"):
-        yield "phase", [phase]
-    groups: dict[str, Mapping[str, float | None]] = {
-        "expression": face.get("expression", {}),
-        "au": face["aus"],
-        "intensity": face["intensity"],
-    }
-    for group, values in groups.items():
-        for name, value in values.items():
-            if value is not None:
-                yield group + "/" + re.sub(r"[^\w-]", "_", name), [float(value)]
+@lru_cache(maxsize=1024)
+def _address(pattern: str, key: str) -> str:
+    """A class may be named anything, and OSC gives a meaning to many characters."""
+    return pattern.format(re.sub(r"[^\w-]", "_", key))
+
+
+def _arguments(value: Any) -> list[float | int | str]:
+    """A flag goes as 0 or 1, which every patching tool reads."""
+    return value if isinstance(value, list) else [int(value) if isinstance(value, bool) else value]

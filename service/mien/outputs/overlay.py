@@ -19,7 +19,7 @@ _CUT_S = 1 / 30  # between the last frame of one source and the first of the nex
 
 
 class Overlay:
-    """Frames keep their media times, and several sources follow one another."""
+    """Encodes annotated frames. They keep their media times, and several sources follow one another."""
 
     def __init__(self, container: OutputContainer, classes: Sequence[str], aus: Sequence[str]) -> None:
         self._container = container
@@ -49,6 +49,7 @@ class Overlay:
 
 @contextmanager
 def overlay_file(path: Path, classes: Sequence[str], aus: Sequence[str], force: bool) -> Iterator[Overlay]:
+    """Yield an overlay that writes to `path`, which appears only once the block has ended."""
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"--overlay {path}: the suffix chooses the format. Use {', '.join(FORMATS)}.")
     with (

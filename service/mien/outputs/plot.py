@@ -39,8 +39,13 @@ _STYLE: dict[Any, object] = {
 def plot_file(
     path: Path, streams: Collection[str], classes: Sequence[str], aus: Sequence[str], force: bool
 ) -> Iterator[Write]:
+    """Yield a function that gathers messages, and draw them to `path` once the block has ended."""
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"--plot {path}: the suffix chooses the format. Use {', '.join(SUFFIXES)}.")
+    if not (classes or aus):
+        raise InputError(
+            "--plot has nothing to draw: the model has no AUs, and --aus-only hides its classes."
+        )
     if len(streams) > MAX_STREAMS:
         raise InputError(f"--plot draws at most {MAX_STREAMS} sources, and there are {len(streams)}.")
     series_of = {stream: PlotSeries(classes, aus) for stream in streams}
@@ -59,10 +64,10 @@ def plot_file(
 
 
 def draw(series_of: dict[str, PlotSeries], classes: Sequence[str], aus: Sequence[str]) -> Figure:
-    """A panel for each face that was in view at once, as many as fit."""
+    """Draw a panel for each face that was in view at once, as many as fit."""
     most = MAX_PANELS // len(series_of)
-    panels = [(stream, slot) for stream, line in series_of.items() for slot in (line.slots or [0])[:most]]
-    heights_in = [_EXPRESSIONS_IN] * bool(classes) + [_AU_ROW_IN * len(aus)]
+    panels = [(stream, slot) for stream, series in series_of.items() for slot in (series.slots or [0])[:most]]
+    heights_in = [_EXPRESSIONS_IN] * bool(classes) + [_AU_ROW_IN * len(aus)] * bool(aus)
     figure = Figure((_WIDTH_IN, (sum(heights_in) + _MARGINS_IN) * len(panels)), layout="constrained")
     for panel, (stream, slot) in zip(figure.subfigures(len(panels), squeeze=False).flat, panels, strict=True):
         series = series_of[stream]
@@ -71,7 +76,8 @@ def draw(series_of: dict[str, PlotSeries], classes: Sequence[str], aus: Sequence
         axes[-1].set_xlabel("Time (s)")
         if classes:
             _draw_expressions(axes[0], series, slot, classes)
-        _draw_aus(panel, axes[-1], series, slot, aus)
+        if aus:
+            _draw_aus(panel, axes[-1], series, slot, aus)
     return figure
 
 

@@ -33,6 +33,8 @@ class _Means:
 
 
 class PlotSeries:
+    """Gathers one stream's probabilities and episodes, by slot, in bounded memory."""
+
     def __init__(self, classes: Sequence[str], aus: Sequence[str]) -> None:
         self._classes, self._aus = classes, aus
         self._frame_count = 0
@@ -59,7 +61,7 @@ class PlotSeries:
         self._slot_of_face = {face["id"]: slot for slot, face in faces.items()}
         for slot, face in faces.items():
             self.face_ids[slot].add(face["id"])
-            expression = (face["expression"][name] for name in self._classes)
+            expression = (face["expression"].get(name) for name in self._classes)
             self._faces[slot].add(column, [*expression, *(face["aus"][au] for au in self._aus)])
 
     def add_episode(self, episode: EpisodeMessage) -> None:
@@ -77,7 +79,7 @@ class PlotSeries:
         return np.asarray(self._times.means(self._column_count())[0])
 
     def probabilities(self, slot: int) -> tuple[Float64, Float64]:
-        """(classes, columns) and (AUs, columns), NaN where nothing was measured."""
+        """Give a slot's means as (classes, columns) and (AUs, columns), NaN where nothing was measured."""
         means = self._faces[slot].means(self._column_count())
         return means[: len(self._classes)], means[len(self._classes) :]
 

@@ -2,16 +2,18 @@
 
 import itertools
 
-from mien.protocol.messages import FaceMessage, FrameMessage
+from mien.protocol.face_fields import FaceMessage
+from mien.protocol.messages import FrameMessage
 
 
 class Slots:
-    """Follows one stream. A face takes the lowest free slot, and keeps it while it stays in view."""
+    """Numbers one stream's faces. A face takes the lowest free slot, and keeps it while it stays in view."""
 
     def __init__(self) -> None:
         self._slot_of: dict[int, int] = {}
 
     def assign(self, frame: FrameMessage) -> dict[int, FaceMessage]:
+        """Take in the next frame, and return its faces by slot."""
         if frame["faces"] is None:
             return {}
         in_view = {face["id"]: face for face in frame["faces"]}

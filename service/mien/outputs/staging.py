@@ -10,7 +10,7 @@ from mien_sensors.errors import InputError
 
 @contextmanager
 def staged(path: Path, force: bool) -> Iterator[Path]:
-    """Yields the file to write, which the caller closes before leaving."""
+    """Yield a hidden file to write and close. It becomes `path` if the block ends well, and else goes."""
     try:
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name a file.")

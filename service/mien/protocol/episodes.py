@@ -3,7 +3,8 @@
 import itertools
 from dataclasses import dataclass
 
-from mien.protocol.messages import EndReason, EpisodeMessage, FaceMessage, FrameMessage, top_class
+from mien.protocol.face_fields import FaceMessage
+from mien.protocol.messages import EndReason, EpisodeMessage, FrameMessage, top_class
 from mien_models.vocabulary import NEUTRAL
 
 # Hysteresis in level and in time. The levels sum to one, so a face's next class can't begin
@@ -44,7 +45,7 @@ class _Episode:
 
 
 class EpisodeTracker:
-    """Follows the frame messages of one stream. A face has at most one open episode."""
+    """Turns one stream's frame messages into episodes. A face has at most one open episode."""
 
     def __init__(self) -> None:
         self._stream = self._run = self._model = ""
@@ -54,17 +55,19 @@ class EpisodeTracker:
 
     @property
     def open(self) -> list[EpisodeMessage]:
+        """The start of each episode that has not ended."""
         return [self._message(episode, None) for episode in self._open.values()]
 
     def update(self, frame: FrameMessage) -> list[EpisodeMessage]:
-        """The ends, then the starts, that this frame brings about."""
+        """Take in the next frame, and return the ends and then the starts that it brings about."""
         events = []
         if frame["model"] != self._model:
             events += self.close("model_changed")
         if frame["run"] != self._run:
             events += self.close("source_lost")
         self._stream, self._run, self._model = frame["stream"], frame["run"], frame["model"]
-        faces = {face["id"]: face for face in frame["faces"] or () if "expression" in face}
+        # A model without a neutral class names an expression even at rest, so none of its is an episode.
+        faces = {face["id"]: face for face in frame["faces"] or () if NEUTRAL in face.get("expression", ())}
         events += self._ends(faces, frame["time"])
         if frame["faces"] is not None:
             events += self._starts(faces, frame["time"])

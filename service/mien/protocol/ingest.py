@@ -38,6 +38,8 @@ class _Strict(BaseModel):
 
 
 class Pinhole(_Strict):
+    """A camera's intrinsics as a header gives them, in pixels."""
+
     width: int
     height: int
     fx: _Focal
@@ -47,6 +49,8 @@ class Pinhole(_Strict):
 
 
 class Header(_Strict):
+    """The JSON header of an ingested frame."""
+
     version: Literal[1]
     captured_at: float | None = Field(None, ge=0, le=1e10, description="Unix time of exposure, in seconds")
     jpeg_bytes: int = Field(0, ge=0)
@@ -67,6 +71,7 @@ class Packet:
     png: bytes
 
     def decode(self, index: int, time_s: float) -> Frame:
+        """Decode the images, and make the stream's frame `index` of them."""
         header = self.header
         color = depth = None
         if self.jpeg:
@@ -91,6 +96,7 @@ class Packet:
 
 
 def parse(message: bytes) -> Packet:
+    """Split a message into its header and images, and check every limit without decoding a pixel."""
     if len(message) > MAX_MESSAGE_BYTES:
         raise InputError(f"The frame has {len(message)} bytes, and the limit is {MAX_MESSAGE_BYTES}.")
     header_bytes = int.from_bytes(message[: _LENGTH.size], "big")
@@ -127,7 +133,7 @@ def parse(message: bytes) -> Packet:
 
 
 def encode(frame: Frame, captured_at: float) -> bytes:
-    """A colour image past the limit on pixels is scaled down to it."""
+    """Encode a frame for ingest. A colour image past the limit on pixels is scaled down to it."""
     jpeg = png = b""
     intrinsics = depth_intrinsics = None
     if frame.color:

@@ -1,14 +1,14 @@
 """The messages that Mien sends. `serve` and `analyze` build them here, so both give the same numbers."""
 
 import secrets
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Literal, NotRequired, cast
 
 import orjson
 from typing_extensions import TypedDict  # pydantic makes schemas only from this one before Python 3.12
 
+from mien.protocol.face_fields import FACE_FIELDS, FaceMessage, face_message
 from mien_models.results import Face
-from mien_models.vocabulary import BaselineState, Input, Phase
 from mien_sensors.errors import InputError
 from mien_sensors.frame import BadFrame, Frame
 
@@ -16,33 +16,6 @@ PROTOCOL_VERSION = 1
 
 StreamState = Literal["starting", "running", "stalled", "lost", "ended"]
 EndReason = Literal["ended", "face_lost", "source_lost", "model_changed"]
-
-
-class PoseMessage(TypedDict):
-    """Degrees. Positive yaw turns to the image's right, pitch up and roll clockwise; R = Ry·Rx·Rz."""
-
-    yaw: float
-    pitch: float
-    roll: float
-    position_mm: list[float] | None
-
-
-class FaceMessage(TypedDict):
-    """One face. All but `id` can be left out by `fields`; `--aus-only` removes `expression` and `phase`."""
-
-    id: int
-    box: NotRequired[list[int]]
-    evidence: NotRequired[list[Input]]
-    baseline: NotRequired[BaselineState]
-    pinned: NotRequired[bool]
-    quality: NotRequired[float]
-    warnings: NotRequired[list[str]]
-    pose: NotRequired[PoseMessage]
-    expression: NotRequired[dict[str, float]]
-    phase: NotRequired[Phase | None]
-    aus: NotRequired[dict[str, float | None]]
-    active_aus: NotRequired[list[str]]
-    intensity: NotRequired[dict[str, float | None]]
 
 
 class FrameMessage(TypedDict):
@@ -88,6 +61,8 @@ EpisodeMessage = TypedDict(
 
 
 class StreamStatus(TypedDict):
+    """The fields that `hello` and `status` share."""
+
     stream: str
     state: StreamState
     detail: str | None  # the state in words, such as why the source was lost
@@ -139,10 +114,9 @@ class AckMessage(TypedDict):
 
 Message = FrameMessage | HelloMessage | StatusMessage | EpisodeMessage | DroppedMessage | ErrorMessage
 
-FACE_FIELDS = tuple(FaceMessage.__annotations__)
-
 
 def new_run() -> str:
+    """Make the id of a new run, within which `seq` and the face ids count from 0."""
     return secrets.token_hex(4)
 
 
@@ -158,8 +132,13 @@ def frame_message(
     latency_ms: float,
     aus_only: bool = False,
     baseline_waiting: bool = False,
+    requested: Collection[str] = (),
 ) -> FrameMessage:
-    """`arrived_at` is Unix time, and stands in where the camera gives no time of exposure."""
+    """Build the message for one frame and its faces.
+
+    `arrived_at` is Unix time, and stands in where the camera gives no time of exposure. `requested` names the
+    on-request fields that each face is to carry.
+    """
     message: FrameMessage = {
         "type": "frame",
         "stream": stream,
@@ -181,7 +160,7 @@ def frame_message(
         return message
     message["size"] = list(frame.size)
     message["simulated"] = frame.simulated
-    message["faces"] = [_face_message(face, aus_only) for face in faces]
+    message["faces"] = [face_message(face, aus_only, requested) for face in faces]
     if frame.captured_at is not None:
         message["captured_at"] = round(float(frame.captured_at), 6)
     # A data set names its sequences after their emotion.
@@ -193,75 +172,47 @@ def frame_message(
 
 
 def status_of(hello: HelloMessage) -> StatusMessage:
+    """Take from a greeting the status that it holds."""
     shared = {name: value for name, value in hello.items() if name in StreamStatus.__annotations__}
     return cast(StatusMessage, {"type": "status", **shared})
 
 
 def top_class(face: FaceMessage) -> str:
+    """Name the face's most probable class."""
     return max(face["expression"], key=face["expression"].__getitem__)
 
 
 def parse_fields(text: str) -> frozenset[str]:
-    """The face fields in a comma-separated list. A frame's own fields are always sent, and may be named."""
+    """Read the face fields in a comma-separated list. `faces` stands for all that need no request.
+
+    A frame's own fields are always sent, and may be named.
+    """
     names = {name.strip() for name in text.split(",")} - {""}
     if "faces" in names:
-        names.update(FACE_FIELDS)
+        names.update(name for name, field in FACE_FIELDS.items() if not field.on_request)
     if unknown := names.difference(FACE_FIELDS, FrameMessage.__annotations__):
         raise InputError(f"fields: {min(unknown)[:40]!r} is not a field. Use {', '.join(FACE_FIELDS)}.")
     return frozenset(names.intersection(FACE_FIELDS) | {"id"})
 
 
-def select_fields(message: FrameMessage, fields: Collection[str]) -> FrameMessage:
+def select_fields(message: FrameMessage, fields: Collection[str] | None) -> FrameMessage:
+    """Give the message with only these fields in each face. None keeps all that need no request."""
     if not message["faces"]:
         return message
+    if fields is None:
+        unasked = [name for name, field in FACE_FIELDS.items() if field.on_request]
+        if message["faces"][0].keys().isdisjoint(unasked):
+            return message
+        fields = FACE_FIELDS.keys() - unasked
     faces = [{name: value for name, value in face.items() if name in fields} for face in message["faces"]]
     return {**message, "faces": cast(list[FaceMessage], faces)}
 
 
 def encode(message: Message | AckMessage) -> bytes:
-    """Compact UTF-8 JSON."""
+    """Encode a message as compact UTF-8 JSON."""
     return orjson.dumps(message, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def _face_message(face: Face, aus_only: bool) -> FaceMessage:
-    pose = face.pose
-    message: FaceMessage = {
-        "id": face.id,
-        "box": list(face.box),
-        "evidence": list(face.evidence),
-        "baseline": face.baseline,
-        "pinned": face.pinned,
-        "quality": round(face.quality, 3),
-        "warnings": list(face.warnings),
-        "pose": {
-            "yaw": round(pose.yaw, 2),
-            "pitch": round(pose.pitch, 2),
-            "roll": round(pose.roll, 2),
-            "position_mm": None if pose.position_mm is None else [round(x, 1) for x in pose.position_mm],
-        },
-        "expression": _rounded_distribution(face.expression),
-        "phase": face.phase,
-        "aus": _rounded(face.aus, 4),
-        "active_aus": list(face.active_aus),
-        "intensity": _rounded(face.intensity, 2),
-    }
-    if aus_only:
-        del message["expression"], message["phase"]
-    return message
-
-
-def _rounded(values: Mapping[str, float | None], digits: int) -> dict[str, float | None]:
-    return {name: None if value is None else round(value, digits) for name, value in values.items()}
-
-
-def _rounded_distribution(probabilities: Mapping[str, float]) -> dict[str, float]:
-    """The top class takes up the rounding, so that the sum stays 1."""
-    rounded = {name: round(value, 4) for name, value in probabilities.items()}
-    top = max(rounded, key=rounded.__getitem__)
-    rounded[top] = round(rounded[top] + 1.0 - sum(rounded.values()), 4)
-    return rounded
-
-
 def valid_text(text: str) -> str:
-    """A file name that isn't UTF-8 reaches Python with lone surrogates, which JSON can't hold."""
+    """Escape what JSON can't hold: the lone surrogates that stand for a file name that isn't UTF-8."""
     return text.encode(errors="backslashreplace").decode()

@@ -13,6 +13,7 @@ NAME_PATTERN = rf"[a-z0-9_-]{{1,{MAX_NAME_LENGTH}}}"
 
 
 def check_name(name: str, kind: str = "stream") -> str:
+    """Return `name` if it can name a stream or a model, and otherwise say why not."""
     if not re.fullmatch(NAME_PATTERN, name):
         raise InputError(
             f"{name[:80]!r} can't name a {kind}. Use 1 to {MAX_NAME_LENGTH} of a-z, 0-9, '_' and '-'."
@@ -21,7 +22,7 @@ def check_name(name: str, kind: str = "stream") -> str:
 
 
 def split_name(text: str) -> tuple[str | None, str]:
-    """`NAME=REST`, or no name where the "=" belongs to a path or a URL."""
+    """Split `NAME=REST`. There is no name where the "=" belongs to a path or a URL."""
     name, equals, rest = text.partition("=")
     is_path = os.path.lexists(re.sub(r"@\d*:\d*$", "", text))
     if not equals or is_path or re.search(r"[/\\:]", name):
@@ -30,7 +31,7 @@ def split_name(text: str) -> tuple[str | None, str]:
 
 
 def name_sources(texts: Iterable[str]) -> dict[str, SourceSpec]:
-    """In the order given. A derived name is numbered until it is unique, and never takes a given one."""
+    """Parse and name sources, in order. A derived name is numbered until unique, and takes no given one."""
     sources = [(name, parse_source(rest)) for name, rest in map(split_name, texts)]
     taken: set[str] = set()
     for name, _ in sources:
@@ -49,7 +50,7 @@ def name_sources(texts: Iterable[str]) -> dict[str, SourceSpec]:
 
 
 def assign_neutrals(texts: Iterable[str], streams: Collection[str]) -> dict[str, str]:
-    """Which stream each `--neutral` is for. Opens nothing."""
+    """Say which stream each `--neutral` is for. Opens nothing."""
     assigned = {}
     for name, source in map(split_name, texts):
         choices = ", ".join(streams)

@@ -30,7 +30,7 @@ DEPTH_GREYS = (215 / (1 + (np.arange(256) / 42) ** 2) + 20).astype(np.uint8)
 
 
 def encode_preview(frame: Frame, faces: Sequence[Face], views: Sequence[FaceView], seq: int) -> bytes:
-    """`seq` is that of the frame's own message."""
+    """Encode a frame and what was seen in it as a preview. `seq` is that of the frame's own message."""
     _, jpeg = cv2.imencode(".jpg", _picture(frame, faces), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
     view_of = {view.id: view for view in views}
     described: list[dict[str, Any]] = []
@@ -82,7 +82,7 @@ def _shrunk(pixels: NDArray[Any], interpolation: int) -> NDArray[Any]:
 
 
 def depth_picture(depth: DepthImage, faces: Sequence[Face]) -> UInt8:
-    """Near is bright, far is dim, and no reading is black."""
+    """Draw depth in grey, at preview size: near is bright, far is dim, and no reading is black."""
     pixels = _shrunk(depth.pixels, cv2.INTER_NEAREST)
     noses_mm = [face.pose.position_mm[2] for face in faces if face.pose.position_mm]
     nearest_mm = min(noses_mm) if noses_mm else _nearest_surface_mm(depth)

@@ -2,7 +2,7 @@
 
 
 class Refusal(Exception):
-    """Over HTTP it is an error with this status; a WebSocket closes with 4000 plus the status."""
+    """Refuses a request: over HTTP with this status, and on a WebSocket by closing with 4000 plus it."""
 
     def __init__(self, status: int, reason: str) -> None:
         super().__init__(status, reason)

@@ -6,7 +6,7 @@ from mien.protocol.messages import EpisodeMessage
 
 
 class RelayedEpisodes:
-    """Each method returns the messages to pass on. An episode is started once and ended once."""
+    """Starts each episode once and ends it once. Each method returns the messages to pass on."""
 
     def __init__(self) -> None:
         self.time_s = 0.0  # of the latest frame, which is where an episode is cut
@@ -14,6 +14,7 @@ class RelayedEpisodes:
         self._cut: set[str] = set()  # ended here, and perhaps still open at their source
 
     def relay(self, episode: EpisodeMessage) -> list[EpisodeMessage]:
+        """Pass on an episode's message unless it is a repeat, after its start if that was missed."""
         key = episode["id"]
         if key in self._cut:
             return []
@@ -31,6 +32,7 @@ class RelayedEpisodes:
         return ends + [start for key in starts if key not in self._open for start in self.relay(starts[key])]
 
     def interrupt(self) -> list[EpisodeMessage]:
+        """End every open episode, because the link has failed."""
         self._cut.update(self._open)
         return [self._end(key) for key in list(self._open)]
 

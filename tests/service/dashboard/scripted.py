@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import mien
+from mien.outputs.openface_csv import describe_csv
 from tests.server import wait_for
 from tests.service import made_up
 
@@ -51,6 +52,7 @@ class ScriptedServer:
         if "/baseline" in path:
             route.fulfill(status=409, json={"error": "The face left."})
         elif path.startswith("v1/"):
-            route.fulfill(json={"v1/access": {"access": "full"}, "v1/streams": self.streams}[path])
+            answers = {"access": {"access": "full"}, "streams": self.streams, "columns": describe_csv()}
+            route.fulfill(json=answers[path.removeprefix("v1/")])
         else:
             route.fulfill(path=STATIC / (path.removeprefix("static/") or "index.html"))

@@ -102,7 +102,7 @@ def test_a_smile_at_the_camera_raises_the_bar_and_reaches_the_csv(page, server):
     with page.expect_response("**/baseline") as capture:
         page.get_by_role("button", name="Capture neutral").click()
     assert capture.value.status == 204
-    expect(page.locator("#baseline")).to_have_text("Personal")
+    expect(page.locator("#baseline")).to_have_text("Pinned")
     assert server.http.get(f"/v1/streams/{stream}/baseline").status_code == 200
     expect(page.locator("#capture")).to_have_text("Capture neutral")
     expect(page.locator("#banner")).to_be_hidden()

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from mien.outputs.openface_csv import describe_csv
 from mien.protocol.preview import encode_preview
 from mien_models.results import FaceView
 from tests.service.dashboard.browser import chromium, open_page
@@ -85,14 +86,14 @@ def test_a_file_name_becomes_a_free_model_name(run, file_name, name):
 def test_a_full_recording_keeps_the_newest_rows_in_order(run):
     most, overflowed, numbers = run(
         "app/recording.js",
-        """async ({ Recording, MAX_ROWS }, frame) => {
+        """async ({ Recording, MAX_ROWS }, [table, frame]) => {
             const recording = new Recording();
             const model = { classes: [], aus: [] };
-            for (let i = 0; i < MAX_ROWS + 7; i++) recording.add({ ...frame, frame: i }, model);
+            for (let i = 0; i < MAX_ROWS + 7; i++) recording.add(table, { ...frame, frame: i }, model);
             const lines = (await recording.csv().text()).trim().split("\\n").slice(1);
             return [MAX_ROWS, recording.overflowed, lines.map((line) => parseInt(line)).join()];
         }""",
-        message(0),
+        [describe_csv(), message(0)],
     )
     assert overflowed
     assert numbers.split(",") == [str(number) for number in range(8, most + 8)]

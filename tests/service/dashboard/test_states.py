@@ -10,7 +10,8 @@ from mien_models.vocabulary import AU_NAMES, AUS, EXPRESSIONS
 from tests.server import wait_for
 from tests.service.dashboard.browser import PHONE, chromium, open_page, wait_for_bar
 from tests.service.dashboard.scripted import ADDRESS, ScriptedServer
-from tests.service.made_up import episode, face, message, status
+from tests.service.made_up import PAPER_CLASSES, episode, face, message, paper_face, status
+from tests.service.more_fields import add_rows, wider_face
 
 MARKUP = '<img src=x onerror="alert(1)">'
 
@@ -138,24 +139,71 @@ def test_a_hidden_tab_takes_no_pictures_and_keeps_its_events(page, server):
 
 
 def test_the_download_equals_the_servers_csv_and_keeps_an_earlier_models_classes(page, server):
-    turned = face(1, "=wink", pose=Pose(-40.0, 25.0, -15.0), expression={"neutral": 0.2, "=wink": 0.8})
+    turned = face(
+        1, "=wink", pinned=True, pose=Pose(-40.0, 25.0, -15.0), expression={"neutral": 0.2, "=wink": 0.8}
+    )
     frames = [
         message(0, face(), face(2, "fear", warnings=("too_far", "covered")), file='a "b", c;=1.png'),
-        message(1),
+        message(1, baseline_waiting=True),
         message(2, error="@line one\nline two"),
         message(3, turned, model="mine"),
     ]
     server.open()
     server.send(*frames[:3], status(classes=["neutral", "=wink"], model="mine"), frames[3])
     expect(page.locator("#top-class")).to_have_text("=wink")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download CSV").click()
+    table = downloaded(page)
 
     expected = io.StringIO(newline="")
     writer = OpenFaceCsv(expected, [*EXPRESSIONS, "=wink"], AUS)
     for frame in frames:
         writer.write(frame)
     expected.seek(0)
-    table = pd.read_csv(download.value.path())
     pd.testing.assert_frame_equal(table, pd.read_csv(expected), check_dtype=False, rtol=0, atol=1e-6)
     assert table["expression"].dropna().tolist() == ["happiness", "fear", "'=wink"]
+
+
+def downloaded(page):
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    return pd.read_csv(download.value.path())
+
+
+def test_a_new_row_in_the_table_reaches_the_download(page, server, monkeypatch):
+    add_rows(monkeypatch)
+    server.open(classes=[])
+    server.send(message(0, wider_face(), aus_only=True))
+    table = downloaded(page)
+    assert (table.columns[-1], table["jaw_mm"][0]) == ("jaw_mm", 12.5)
+    assert not {"label", "phase", "expression", "cheeks_left"} & set(table.columns)
+
+
+def test_a_pinned_baseline_is_told_from_a_learned_one_and_says_when_it_waits(page, server):
+    server.open()
+    for sent, baseline, waiting in [
+        (message(0, face(baseline="personal")), "Learned", False),
+        (message(1, face(baseline="personal", pinned=True)), "Pinned", False),
+        (message(2, baseline_waiting=True), "–", True),
+        (message(3, face(1, baseline="learning"), baseline_waiting=True), "Learning…", True),
+        (status(state="ended"), "–", False),
+    ]:
+        server.send(sent)
+        expect(page.locator("#baseline")).to_have_text(baseline)
+        expect(page.get_by_text("waiting for its person")).to_have_count(int(waiting))
+
+
+def test_a_paper_model_shows_only_what_it_has(page, server):
+    live_only = [
+        page.locator(part) for part in ("#phases", "#units-panel", "#puppet", "#baseline", "#capture")
+    ]
+    server.open(classes=PAPER_CLASSES, aus=[])
+    server.send(message(0, paper_face()))
+    wait_for_bar(page, "happiness", above=0.85)
+    expect(page.get_by_text("no neutral class")).to_be_visible()
+    for part in live_only:
+        expect(part).to_be_hidden()
+    assert downloaded(page)[["expression", "p_sadness"]].values.tolist() == [["happiness", 0.06]]
+
+    server.send(status(), message(1, face()))
+    for part in live_only:
+        expect(part).to_be_visible()
+    expect(page.get_by_text("no neutral class")).to_be_hidden()

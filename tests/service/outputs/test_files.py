@@ -1,23 +1,16 @@
 import json
 
-import numpy as np
 import pandas as pd
-import pytest
-from scipy.spatial.transform import Rotation
 
 from mien.outputs.files import message_file
-from mien.outputs.openface_csv import openface_angles
-from mien.outputs.staging import staged
-from mien_models.maths.pose import Pose
 from mien_models.vocabulary import AUS, EXPRESSIONS
-from mien_sensors.errors import InputError
-from tests.service.made_up import face, message
+from tests.service.made_up import PAPER_CLASSES, face, message, paper_face
 
 MESSAGES = [message(0, face(0), face(3, "fear")), message(1), message(2, error='cut, "short"\nhere')]
 
 
-def written(path, messages, classes=EXPRESSIONS):
-    with message_file(path, classes, AUS, force=False) as write:
+def written(path, messages, classes=EXPRESSIONS, aus=AUS):
+    with message_file(path, classes, aus, force=False) as write:
         for one in messages:
             write(one)
     return path
@@ -66,32 +59,22 @@ def test_aus_only_csv_has_no_emotion_columns(tmp_path):
     assert not {"expression", "phase", "label", "p_happiness"} & set(table.columns) and table.AU12_c[0] == 1
 
 
-def test_openface_angles_give_the_same_rotation_in_its_order():
-    for yaw, pitch, roll in np.random.default_rng(0).uniform(-60, 60, (50, 3)):
-        angles = openface_angles({"yaw": yaw, "pitch": pitch, "roll": roll})
-        expected = Pose(yaw, pitch, roll).rotation()
-        np.testing.assert_allclose(Rotation.from_euler("XYZ", angles).as_matrix(), expected, atol=1e-12)
+def test_the_columns_of_the_first_release_keep_their_places(tmp_path):
+    released = (
+        "frame,face_id,timestamp,confidence,success,pose_Tx,pose_Ty,pose_Tz,pose_Rx,pose_Ry,pose_Rz,"
+        "AU01_r,AU12_r,AU01_c,AU12_c,stream,model,error,file,sequence,captured_at,simulated,"
+        "evidence,baseline,warnings,label,phase,expression,p_neutral,p_fear,p_AU01,p_AU12"
+    )
+    sent = [message(0, face(pinned=True)), message(1, baseline_waiting=True)]
+    header, *rows = (
+        written(tmp_path / "a.csv", sent, ["neutral", "fear"], ["AU01", "AU12"]).read_text().split()
+    )
+    assert header == released + ",baseline_waiting,pinned"
+    assert [row.split(",")[-2:] for row in rows] == [["0", "1"], ["1", ""]]
 
 
-def test_openface_counts_chin_down_and_image_left_as_positive():
-    level = {"yaw": 0, "pitch": 0, "roll": 0}
-    assert openface_angles(level | {"pitch": 30}) == pytest.approx((-np.pi / 6, 0, 0))
-    assert openface_angles(level | {"yaw": 30}) == pytest.approx((0, -np.pi / 6, 0))
-    assert openface_angles(level | {"roll": 30}) == pytest.approx((0, 0, np.pi / 6))
-
-
-def test_a_failed_run_leaves_the_old_file_and_nothing_else(tmp_path):
-    (path := tmp_path / "a.csv").write_text("old")
-    with pytest.raises(KeyboardInterrupt), staged(path, force=True) as partial:
-        partial.write_text("half")
-        raise KeyboardInterrupt
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
-
-
-def test_a_file_that_appears_meanwhile_is_kept_and_so_is_the_result(tmp_path):
-    path = tmp_path / "a.csv"
-    with pytest.raises(InputError, match="result is in"), staged(path, force=False) as partial:
-        partial.write_text("ours")
-        assert not path.exists()
-        path.write_text("theirs")
-    assert (path.read_text(), partial.read_text()) == ("theirs", "ours")
+def test_a_paper_models_csv_has_classes_and_neither_phases_nor_aus(tmp_path):
+    sent = [message(0, paper_face(expression={})), message(1, paper_face())]
+    table = pd.read_csv(written(tmp_path / "a.csv", sent, PAPER_CLASSES, aus=()))
+    assert table.expression.fillna("").tolist() == ["", "happiness"] and table.p_sadness[1] == 0.06
+    assert table.phase.isna().all() and table.filter(like="AU").empty

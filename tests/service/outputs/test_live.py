@@ -7,9 +7,10 @@ import time
 import pytest
 
 from mien.outputs.live import live_outputs
+from mien_models.vocabulary import AUS, EXPRESSIONS
 from mien_sensors.errors import InputError
 from tests.server import WAIT_S
-from tests.service.made_up import episode, face, message, status
+from tests.service.made_up import PAPER_CLASSES, episode, face, message, paper_face, status
 from tests.service.receivers import OscReceiver, lsl_inlet, lsl_on_loopback
 
 
@@ -26,6 +27,9 @@ def test_lsl_tells_errors_from_absence_and_stamps_the_capture_time(tmp_path):
         (marker,), marker_s = markers.pull_sample(WAIT_S)
         publish(status(classes=["neutral", "wink"]))
         assert "p_wink" in lsl_inlet("mien-cam", f"channel_count={len(labels) - 5}")[1]
+    released = ["frame", "faces", "face_id", "quality", "yaw", "pitch", "roll", "x", "y", "z", "phase"]
+    released += [f"p_{name}" for name in EXPRESSIONS + AUS] + [f"{au}_r" for au in AUS]
+    assert labels == [*released, "pinned"]
     empty, unreadable, first, second = (dict(zip(labels, sample, strict=True)) for sample in samples)
     assert empty["faces"] == 0 and math.isnan(empty["p_AU12"]) and math.isnan(unreadable["faces"])
     assert (first["face_id"], second["face_id"], first["AU12_r"], first["z"]) == (4, 6, 3.5, 604.1)
@@ -45,6 +49,19 @@ def test_osc_slots_are_steady_and_say_when_a_face_has_gone():
     assert (one["face/0/present"], one["face/1/present"]) == ([0], [1])
     assert (one["face/1/class"], one["face/1/expression/eye_roll_2"]) == (["eye roll/2"], [0.75])
     assert one["episode/start"] == ["happiness", 0, pytest.approx(0.9)]
+
+
+def test_a_paper_model_sends_classes_and_no_phase(tmp_path):
+    lsl_on_loopback(tmp_path)
+    with OscReceiver() as receiver, live_outputs(lsl=True, osc=[receiver.target]) as publish:
+        publish(status(classes=PAPER_CLASSES, aus=[]))
+        inlet, labels = lsl_inlet("mien-cam")
+        for index in range(2):
+            publish(message(index, paper_face()))
+        sample = dict(zip(labels, inlet.pull_sample(WAIT_S)[0], strict=True))
+        addresses = receiver.next_frame("cam")
+    assert sample["p_happiness"] == 0.9 and math.isnan(sample["phase"])
+    assert addresses["face/0/class"] == ["happiness"] and "face/0/phase" not in addresses
 
 
 @pytest.mark.parametrize("target", ["localhost", "127.0.0.1:0", "127.0.0.1:70000"])

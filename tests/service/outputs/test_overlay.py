@@ -2,13 +2,13 @@ import av
 import numpy as np
 import pytest
 
-from mien.outputs.annotation import HEIGHT_PX, PANEL_WIDTH_PX
+from mien.outputs.annotation import HEIGHT_PX, PANEL_WIDTH_PX, Annotator
 from mien.outputs.overlay import overlay_file
 from mien.session import Analysed
 from mien_models.results import FaceView
 from mien_models.vocabulary import AUS, EXPRESSIONS
 from mien_sensors.frame import BadFrame
-from tests.service.made_up import face, frame, message
+from tests.service.made_up import PAPER_CLASSES, face, frame, message, paper_face
 
 
 def analysed(source, *faces, **changes):
@@ -36,3 +36,11 @@ def test_every_frame_is_there_at_its_own_time(tmp_path):
     assert frames[0].to_ndarray(format="rgb24")[40 * 15, 25 * 15].tolist() == pytest.approx(
         [230, 159, 0], abs=40
     )
+
+
+def test_a_paper_models_face_takes_its_class_colour_once_it_is_read():
+    annotator = Annotator(PAPER_CLASSES, ())
+    unread, read = (
+        annotator.draw(analysed(frame(), one)) for one in (paper_face(expression={}), paper_face())
+    )
+    assert read[40 * 15, 25 * 15].tolist() == [0, 159, 230] != unread[40 * 15, 25 * 15].tolist()

@@ -3,7 +3,7 @@ import pytest
 
 from mien.protocol.episodes import EpisodeTracker
 from mien_models.vocabulary import EXPRESSIONS
-from tests.service.made_up import face, message
+from tests.service.made_up import face, message, paper_face
 
 
 def events_of(messages, tracker=None):
@@ -84,3 +84,9 @@ def test_every_start_gets_one_end_and_a_face_shows_one_thing_at_a_time():
             assert showing.pop(event["face"]) == event["id"]
             assert event["start"] <= event["apex"] <= event["end"]
     assert not showing and len(ids) > 50
+
+
+@pytest.mark.parametrize(("other", "starts"), [("neutral", 1), ("sadness", 0)])
+def test_a_paper_model_has_episodes_only_if_it_can_tell_rest(other, starts):
+    tracker, shown = EpisodeTracker(), paper_face(expression={other: 0.1, "happiness": 0.9})
+    assert sum(len(tracker.update(message(index, shown))) for index in range(10)) == starts

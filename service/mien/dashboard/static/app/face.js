@@ -11,7 +11,9 @@ export function turn({ yaw, pitch, roll }, x, y, z) {
   return [cosY * x + sinY * z, y, cosY * z - sinY * x];
 }
 
-export function topClass(face) {
-  const entries = Object.entries(face?.expression ?? {});
+export function mostProbable(probabilities) {
+  const entries = Object.entries(probabilities);
   return entries.length ? entries.reduce((best, each) => (each[1] > best[1] ? each : best))[0] : null;
 }
+
+export const topClass = (face) => mostProbable(face?.expression ?? {});

@@ -60,6 +60,16 @@ export class Feed {
     return this.status?.state === "running";
   }
 
+  /** A `paper` model gives classes alone: no action units, no phases and no baseline. */
+  get paperModel() {
+    return this.model !== null && this.aus.length === 0;
+  }
+
+  /** A neutral that the user gave is held, but its person isn't among the faces in view. */
+  get baselineWaiting() {
+    return this.running && Boolean(this.frame?.baseline_waiting);
+  }
+
   /** The faces in view now. A stream that has stopped has none, so that old values never pass for live. */
   get faces() {
     return (this.running && this.frame?.faces) || [];

@@ -41,9 +41,9 @@ function draw() {
   showTags(feed, server.mayChange);
   showFaceChoice(feed);
   showPose(face, feed.hasDepth);
-  showNeutral(feed);
+  showNeutral(feed, server.mayChange);
   showCurves(relief, hasCurves);
-  placeDiagram(!hasCurves);
+  placeDiagram(!hasCurves && !feed.paperModel);
   showExpression(feed, face);
   showUnits(feed, face, ownCamera);
   showTimeline(feed);
@@ -68,7 +68,8 @@ function reconcile() {
   if (name !== feed.name) {
     feed.close();
     preview.close();
-    feed = new Feed(name, { onChange: redraw, onFrame: (frame) => recording.add(frame, feed) });
+    const onFrame = (frame) => recording.add(server.columns, frame, feed);
+    feed = new Feed(name, { onChange: redraw, onFrame });
     preview = new Preview(name, redraw);
   }
   // A broken network can leave a socket open and silent, but one failed request shouldn't cut a good one.

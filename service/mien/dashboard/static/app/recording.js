@@ -1,10 +1,11 @@
 // Everything this page has seen, over all streams and models, kept for the CSV download.
 
-import { columnsFor, csvLine, rowsOf } from "./openface.js";
+import { columnNames, csvLine, rowsOf } from "./openface.js";
 
 export const MAX_ROWS = 100_000; // about 55 minutes of one face at 30 fps
 
 export class Recording {
+  #table = null;
   #rows = [];
   #count = 0;
   #classes = new Set();
@@ -19,24 +20,26 @@ export class Recording {
     return this.#count > MAX_ROWS;
   }
 
-  add(frame, { classes, aus }) {
+  /** `table` is the server's description of the columns. */
+  add(table, frame, { classes, aus }) {
+    this.#table = table;
     for (const name of classes) this.#classes.add(name);
     for (const unit of aus) this.#aus.add(unit);
     // Rows share their column names and hold their values as one text, which takes least memory.
-    for (const row of rowsOf(frame)) {
-      const columns = Object.keys(row);
+    for (const row of rowsOf(table, frame)) {
+      const columns = [...row.keys()];
       const layout = JSON.stringify(columns);
       if (!this.#layouts.has(layout))
         this.#layouts.set(layout, new Map(columns.map((column, i) => [column, i])));
       this.#rows[this.#count++ % MAX_ROWS] = {
         places: this.#layouts.get(layout),
-        text: JSON.stringify(Object.values(row)),
+        text: JSON.stringify([...row.values()]),
       };
     }
   }
 
   csv() {
-    const columns = columnsFor([...this.#classes], [...this.#aus]);
+    const columns = columnNames(this.#table, { classes: [...this.#classes], aus: [...this.#aus] });
     const oldest = this.overflowed ? this.#count % MAX_ROWS : 0;
     const lines = [...this.#rows.slice(oldest), ...this.#rows.slice(0, oldest)].map(({ places, text }) => {
       const values = JSON.parse(text);

@@ -11,6 +11,8 @@ export class Server {
   state = "connecting";
   access = null;
   streams = [];
+  /** How frames become CSV rows. It is known before the server counts as online. */
+  columns = null;
   token = sessionStorage.getItem(TOKEN_KEY);
   #timer;
   #asking;
@@ -58,7 +60,8 @@ export class Server {
     try {
       const access = await this.request("v1/access", { signal });
       if (access.access === "none") return { state: "locked", access, streams: [] };
-      return { state: "online", access, streams: await this.request("v1/streams", { signal }) };
+      const columns = this.columns ?? (await this.request("v1/columns", { signal }));
+      return { state: "online", access, columns, streams: await this.request("v1/streams", { signal }) };
     } catch {
       return { state: "offline" };
     }

@@ -19,7 +19,7 @@ function row(name, classes) {
   return { name, item, probability, value, count };
 }
 
-export function showExpression({ classes, model, episodeCounts }, face) {
+export function showExpression({ classes, model, paperModel, episodeCounts }, face) {
   if (classes !== listed) {
     listed = classes;
     rows = classes.map((name) => row(name, classes));
@@ -29,8 +29,10 @@ export function showExpression({ classes, model, episodeCounts }, face) {
   setShown(byId("expression-panel"), model === null || classes.length);
   setText(byId("model-name"), model === null ? "" : `Model: ${model}`);
   const leading = topClass(face);
-  setText(byId("top-class"), leading ?? "No face");
+  setText(byId("top-class"), leading ?? (face ? "Not yet read" : "No face"));
   byId("top-class").classList.toggle("idle", !leading);
+  setShown(byId("phases"), !paperModel);
+  setShown(byId("no-neutral"), classes.length && !classes.includes("neutral"));
   for (const step of byId("phases").children) {
     setAttribute(step, "aria-current", step.dataset.phase === face?.phase ? "step" : null);
   }

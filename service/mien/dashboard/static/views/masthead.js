@@ -31,7 +31,6 @@ export function showCommands(server, camera, recording) {
   setShown(cameraButton, server.mayChange);
   setText(cameraButton, sending ? "Stop my camera" : "Use my camera");
   cameraButton.classList.toggle("primary", !sending);
-  setShown(byId("neutral-commands"), server.mayChange);
   setShown(byId("open-models"), server.mayChange);
   setShown(byId("open-token"), server.access && !server.mayChange);
   byId("download").toggleAttribute("disabled", recording.empty);

@@ -1,12 +1,14 @@
-// The commands that capture and forget a neutral face.
+// Which neutral face is in use, and the commands that capture and forget one.
 
 import { streamPath } from "../mien.js";
-import { byId, setText } from "./dom.js";
+import { byId, setShown, setText } from "./dom.js";
 import { hideBanner, showBanner } from "./masthead.js";
 
 // Whoever has just clicked needs a moment to look up and let go.
 const RELAX_MS = 1200;
 const DONE_MS = 1500;
+const BASELINES = { population: "Average", learning: "Learning…", personal: "Learned" };
+const WAITING = "The pinned neutral is waiting for its person, and reads nobody else.";
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -42,7 +44,12 @@ export function setUpNeutral(server, currentFeed) {
   );
 }
 
-export function showNeutral(feed) {
+export function showNeutral(feed, mayChange) {
+  const { face } = feed;
+  setText(byId("baseline"), face?.pinned ? "Pinned" : (BASELINES[face?.baseline] ?? "–"));
+  setText(byId("baseline-waiting"), feed.baselineWaiting && !feed.paperModel ? WAITING : "");
+  setShown(byId("baseline").parentElement, !feed.paperModel);
+  setShown(byId("neutral-commands"), mayChange && !feed.paperModel);
   byId("capture").toggleAttribute("disabled", !feed.running);
   byId("forget").toggleAttribute("disabled", !feed.running);
 }

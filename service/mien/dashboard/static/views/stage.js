@@ -10,7 +10,6 @@ const EVIDENCE = {
   "depth,color": "Depth and colour",
   "color,depth": "Depth and colour",
 };
-const BASELINES = { population: "Average", learning: "Learning…", personal: "Personal" };
 
 let waiting = { title: null, since: 0 };
 let listedIds = "";
@@ -65,5 +64,4 @@ export function showPose(face, hasDepth) {
   const noseMm = face?.pose.position_mm;
   setShown(byId("distance").parentElement, hasDepth);
   setText(byId("distance"), noseMm ? `${Math.round(noseMm[2] / 10)} cm` : "–");
-  setText(byId("baseline"), BASELINES[face?.baseline] ?? "–");
 }

@@ -39,7 +39,8 @@ export function placeDiagram(alone) {
   setShown(panel, alone);
 }
 
-export function showUnits({ aus, seenUnits }, face, ownCamera) {
+export function showUnits({ aus, seenUnits, paperModel }, face, ownCamera) {
+  setShown(byId("units-panel"), !paperModel);
   if (aus !== listed) {
     listed = aus;
     rows = aus.map(row);

@@ -1,0 +1,70 @@
+"""The small conversions that the table of face fields names: into a message, and from it into columns."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from mien_models.maths.pose import Pose
+
+PROBABILITY_DIGITS = 4
+ANGLES = ("yaw", "pitch", "roll")
+AXES = ("x", "y", "z")
+
+
+def rounded(digits: int) -> Callable[[Any], Any]:
+    """Make a function that rounds a number, a mapping of numbers or None, or nested sequences of numbers."""
+
+    def round_all(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: None if item is None else round(item, digits) for key, item in value.items()}
+        if isinstance(value, (tuple, list)):
+            return [round_all(item) for item in value]
+        return round(float(value), digits)
+
+    return round_all
+
+
+def rounded_distribution(probabilities: Mapping[str, float]) -> dict[str, float]:
+    """Round probabilities so that they still sum to 1: the top class takes up the difference."""
+    shares = {name: round(value, PROBABILITY_DIGITS) for name, value in probabilities.items()}
+    if (top := most_probable(shares)) is not None:
+        shares[top] = round(shares[top] + 1.0 - sum(shares.values()), PROBABILITY_DIGITS)
+    return shares
+
+
+def rounded_pose(pose: Pose) -> dict[str, object]:
+    return {
+        "yaw": round(float(pose.yaw), 2),
+        "pitch": round(float(pose.pitch), 2),
+        "roll": round(float(pose.roll), 2),
+        "position_mm": None if pose.position_mm is None else [round(float(x), 1) for x in pose.position_mm],
+    }
+
+
+def most_probable(probabilities: Mapping[str, float]) -> str | None:
+    return max(probabilities, key=probabilities.__getitem__, default=None)
+
+
+def words(names: Sequence[str]) -> str:
+    return " ".join(names)
+
+
+def by_axis(point: Sequence[float]) -> dict[str, float]:
+    return dict(zip(AXES, point, strict=True))
+
+
+def angle_list(pose: Mapping[str, Any]) -> list[float]:
+    return [pose[angle] for angle in ANGLES]
+
+
+def openface_angles(pose: Mapping[str, Any]) -> dict[str, float]:
+    """Give a pose as radians about each axis, R = Rx·Ry·Rz: chin down, to the image's left, clockwise."""
+    r = Pose(pose["yaw"], pose["pitch"], pose["roll"]).rotation().tolist()
+    about_y = math.atan2(r[0][2], math.hypot(r[0][0], r[0][1]))
+    radians = math.atan2(-r[1][2], r[2][2]), about_y, math.atan2(-r[0][1], r[0][0])
+    return by_axis([round(angle, 4) + 0.0 for angle in radians])  # adding zero turns -0.0 into 0.0
+
+
+def au_presence(face: Mapping[str, Any]) -> dict[str, int]:
+    """Give 1 for each active AU and 0 for each other, leaving out those that can't be seen."""
+    return {au: int(au in face["active_aus"]) for au, seen in face.get("aus", {}).items() if seen is not None}

@@ -1,0 +1,19 @@
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from mien.protocol.conversions import openface_angles
+from mien_models.maths.pose import Pose
+
+
+def test_openface_angles_give_the_same_rotation_in_its_order():
+    for yaw, pitch, roll in np.random.default_rng(0).uniform(-60, 60, (50, 3)):
+        angles = openface_angles({"yaw": yaw, "pitch": pitch, "roll": roll})
+        expected = Rotation.from_matrix(Pose(yaw, pitch, roll).rotation()).as_euler("XYZ")
+        assert list(angles.values()) == pytest.approx(expected.round(4), abs=1e-12)
+
+
+@pytest.mark.parametrize(("angle", "axis", "sign"), [("pitch", "x", -1), ("yaw", "y", -1), ("roll", "z", 1)])
+def test_openface_counts_chin_down_and_image_left_as_positive(angle, axis, sign):
+    angles = openface_angles({"yaw": 0, "pitch": 0, "roll": 0} | {angle: 30})
+    assert angles == {"x": 0, "y": 0, "z": 0} | {axis: sign * round(np.pi / 6, 4)}
