@@ -45,7 +45,7 @@ class Recorded:
 
 
 class ReplayedPipeline:
-    aus_only, models = False, None
+    aus_only = False
 
     def __init__(self, recorded: Recorded) -> None:
         self.sinks = []
@@ -125,7 +125,9 @@ async def relay_cores(
     async with AsyncExitStack() as stack:
         idle = await measure()
         for number, pipeline in enumerate(pipelines):
-            await stack.enter_async_context(Node(pipeline, Broker.parse(broker.url), f"n{number}").running())
+            await stack.enter_async_context(
+                Node(pipeline, None, Broker.parse(broker.url), f"n{number}").running()
+            )
         await asyncio.to_thread(wait_for, lambda: len(gateway.http.get("/v1/streams").json()) == known)
         announced = await measure()
         playing = asyncio.create_task(play())

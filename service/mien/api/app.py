@@ -22,6 +22,7 @@ from mien.api.ingest import ingest_routes
 from mien.api.models import model_routes
 from mien.api.options import ServerOptions
 from mien.api.streams import stream_routes
+from mien.models.store import ModelStore
 from mien.outputs.openface_csv import describe_csv
 from mien.pipeline.backend import Backend, Role
 from mien.protocol.messages import Message
@@ -42,7 +43,8 @@ class Caller:
     aus_only: bool
 
 
-def create_app(backend: Backend, options: ServerOptions) -> FastAPI:
+def create_app(backend: Backend, models: ModelStore, options: ServerOptions) -> FastAPI:
+    """Put every route and the dashboard behind the guard."""
     app = FastAPIOffline(
         title="Mien",
         description=_DESCRIPTION,
@@ -57,7 +59,7 @@ def create_app(backend: Backend, options: ServerOptions) -> FastAPI:
     handle_errors(app)
     # The guard checks tokens. This only tells the documentation that these routes take one.
     bearer = Security(HTTPBearer(auto_error=False))
-    for router in (stream_routes(backend), model_routes(backend.models), metrics_routes(backend)):
+    for router in (stream_routes(backend), model_routes(models), metrics_routes(backend)):
         app.include_router(router, dependencies=[bearer], responses=ERROR_RESPONSES)
     sockets = event_routes(backend, options), ingest_routes(backend)
     for router in (probe_routes(backend), _about_routes(backend, rules), *sockets):

@@ -7,8 +7,8 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Request, Response
 
 from mien.api.files import FILE_REQUEST, FILE_RESPONSE, download, read_upload
+from mien.models.store import ModelDetails, ModelInfo, ModelStore
 from mien.models.trial import check_model_name
-from mien.pipeline.backend import ModelDetails, ModelInfo, Models
 from mien.protocol.naming import NAME_PATTERN
 
 MAX_UPLOAD_BYTES = 64 * 2**20
@@ -17,7 +17,7 @@ MAX_UPLOADS = 2  # at once, since each is held in memory until it has passed its
 Name = Annotated[str, Path(json_schema_extra={"pattern": f"^{NAME_PATTERN}$"}, examples=["default"])]
 
 
-def model_routes(models: Models) -> APIRouter:
+def model_routes(models: ModelStore) -> APIRouter:
     router = APIRouter(prefix="/v1/models", tags=["models"])
     uploads = asyncio.Semaphore(MAX_UPLOADS)
 

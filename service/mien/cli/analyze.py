@@ -67,7 +67,9 @@ def analyze(
     )
     files = [path for path in (output, plot, overlay) if path]
     _protect_sources(analysis, files)
-    report = AnalysisReport(analysis.frame_counts, show_progress=bool(output) or not sys.stdout.isatty())
+    report = AnalysisReport(
+        analysis.frame_counts, analysis.baselines, show_progress=bool(output) or not sys.stdout.isatty()
+    )
     classes, aus = analysis.classes, analysis.model.aus
     try:
         with stop_request(graceful=analysis.live) as stop, ExitStack() as stack:
@@ -91,6 +93,7 @@ def analyze(
                 _run(analysis, writers, draw, report, stop, track_episodes=not stills)
     except OSError as error:
         raise InputError(f"{', '.join(map(str, files)) or 'standard output'}: {error.strerror}.") from None
+    report.explain_neutral()
     if report.lost:
         raise InputError(f"{report.lost} The {report.frames} frames before that are kept.")
     report.summarise()
@@ -152,7 +155,7 @@ def _standard_output(on_closed: Callable[[], None]) -> Write:
 
 
 def _protect_sources(analysis: Analysis, files: Sequence[Path]) -> None:
-    """Not even --force replaces what is being read."""
+    """Refuse to write over what is being read, even with --force."""
     read = {
         Path(spec.target).resolve(): spec
         for spec in analysis.sources.values()

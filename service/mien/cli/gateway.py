@@ -9,13 +9,11 @@ import typer
 
 from mien.api.app import create_app
 from mien.api.listener import announce, listen
-from mien.api.options import ServerOptions, Tokens
+from mien.api.options import ServerOptions
 from mien.api.server import serving
 from mien.cli import server_options as shared
-from mien.cli.logs import configure_logs
 from mien.cluster.broker import Broker
 from mien.cluster.gateway import Gateway
-from mien.models.state_folder import open_state_folder
 
 
 def gateway(
@@ -39,20 +37,8 @@ def gateway(
 
     Give all gateways the same MIEN_TOKEN and MIEN_READ_TOKEN, and any of them can take any request.
     """
-    configure_logs(log_format, log_level)
-    shared.warn_of_unknown_variables(context)
+    options, _ = shared.set_up(context)
     broker = Broker.parse(nats)
-    options = ServerOptions(
-        host=host,
-        port=port,
-        tokens=Tokens.load(open_state_folder(state_dir)),
-        public_url=public_url,
-        allowed_origins=tuple(allow_origin or ()),
-        allowed_hosts=tuple(allow_host or ()),
-        max_subscribers=max_subscribers,
-        stuck_after_s=stuck_after_s,
-        send_buffer_kb=send_buffer_kb,
-    )
     with listen(options) as listener:
         asyncio.run(_run(broker, options, listener))
 
@@ -61,6 +47,8 @@ async def _run(broker: Broker, options: ServerOptions, listener: socket.socket) 
     stop = shared.stop_signal()
     backend = Gateway(broker)
     async with AsyncExitStack() as web, backend.running():
-        await web.enter_async_context(serving(create_app(backend, options), listener, options))
+        await web.enter_async_context(
+            serving(create_app(backend, backend.models, options), listener, options)
+        )
         announce(listener, options)
         await stop

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections import Counter
 from collections.abc import Collection
 from typing import Self
 
@@ -16,7 +17,14 @@ MAX_ERRORS_SHOWN = 10
 
 
 class AnalysisReport:
-    def __init__(self, frame_counts: Collection[int | None], show_progress: bool) -> None:
+    """Shows progress and the first errors, and sums up at the end."""
+
+    def __init__(
+        self, frame_counts: Collection[int | None], with_neutral: Collection[str], show_progress: bool
+    ) -> None:
+        """`with_neutral` names the streams that were given a `--neutral`."""
+        # For each of those, how often a face was read with it (True) and without.
+        self._neutral_use = {stream: Counter[bool]() for stream in with_neutral}
         self.frames = self.unreadable = self._with_face = 0
         self.lost: str | None = None  # why a camera stopped
         self._started_s = time.monotonic()
@@ -47,11 +55,22 @@ class AnalysisReport:
     def count(self, message: FrameMessage) -> None:
         self.frames += 1
         self._with_face += bool(message["faces"])
+        if message["stream"] in self._neutral_use:
+            self._neutral_use[message["stream"]].update(face["pinned"] for face in message["faces"] or ())
         self._progress.advance(self._task)
         if "error" in message:
             self.unreadable += 1
             if self.unreadable <= MAX_ERRORS_SHOWN:
                 self._say(f"{message['stream']}, frame {message['frame']}: {message['error']}")
+
+    def explain_neutral(self) -> None:
+        """Say for which streams some faces were read without their `--neutral`."""
+        for stream, use in self._neutral_use.items():
+            if use[False]:
+                self._say(
+                    f"{stream}: --neutral was not in use for {use[False]} of {use.total()} faces, counted in "
+                    "each frame. It is one person's, and `pinned` says which faces were read against it."
+                )
 
     def summarise(self) -> None:
         elapsed_s = time.monotonic() - self._started_s
@@ -65,5 +84,5 @@ class AnalysisReport:
 
 
 def printable(text: str) -> str:
-    """File names and a server's words reach the terminal as text, never as escape sequences."""
+    """Replace control characters, so that file names and a server's words can't steer the terminal."""
     return "".join(character if character.isprintable() else "?" for character in text)

@@ -12,10 +12,10 @@ from typing import Annotated
 import typer
 
 from mien.api.listener import announce, listen
-from mien.api.options import ServerOptions, Tokens
+from mien.api.options import ServerOptions
 from mien.cli import server_options as shared
-from mien.cli.logs import configure_logs
-from mien.models.state_folder import open_state_folder
+from mien.models.catalogue import Catalogue
+from mien.models.local_models import LocalModels
 from mien.outputs.live import live_outputs
 from mien.pipeline.commands import AnalysisOptions
 from mien.pipeline.pipeline import Pipeline, PipelineOptions
@@ -98,42 +98,30 @@ def serve(
 
     MIEN_TOKEN grants everything, and MIEN_READ_TOKEN only events and the stream list.
     """
-    configure_logs(log_format, log_level)
-    shared.warn_of_unknown_variables(context)
+    options, state_dir = shared.set_up(context)
     if node and not nats:
         raise InputError("--node names this machine on NATS, so it needs --nats URL.")
     named = name_sources(shared.quoted_list(context, "sources", sources) or (["demo"] if demo else []))
+    catalogue = Catalogue(state_dir, model)
     pipeline_options = PipelineOptions(
         sources=named,
         neutrals=assign_neutrals(shared.quoted_list(context, "neutral", neutral), named),
         loop=loop,
         analysis=AnalysisOptions(use, max_faces, aus_only),
-        model=model,
+        model=catalogue.first_model(),
         workers=workers or _cores(),
         max_streams=max_streams,
     )
-    state_dir = open_state_folder(state_dir)
-    options = ServerOptions(
-        host=host,
-        port=port,
-        tokens=Tokens.load(state_dir),
-        public_url=public_url,
-        allowed_origins=tuple(allow_origin or ()),
-        allowed_hosts=tuple(allow_host or ()),
-        max_subscribers=max_subscribers,
-        stuck_after_s=stuck_after_s,
-        send_buffer_kb=send_buffer_kb,
-    )
     try:
         with listen(options) as listener, live_outputs(lsl, osc or ()) as publish:
-            asyncio.run(_run(pipeline_options, state_dir, options, listener, publish, nats, node))
+            asyncio.run(_run(pipeline_options, catalogue, options, listener, publish, nats, node))
     finally:
         stop_resource_tracker()
 
 
 async def _run(
     pipeline_options: PipelineOptions,
-    state_dir: Path,
+    catalogue: Catalogue,
     options: ServerOptions,
     listener: socket.socket,
     publish: Callable[[Message], None],
@@ -141,7 +129,8 @@ async def _run(
     node: str | None,
 ) -> None:
     stop = shared.stop_signal()
-    pipeline = Pipeline(pipeline_options, state_dir)
+    pipeline = Pipeline(pipeline_options)
+    models = LocalModels(catalogue, pipeline.pool)
     pipeline.sinks.append(publish)
     # The web server starts after the pipeline, and stops after it.
     async with AsyncExitStack() as web, pipeline.running() as failure:
@@ -149,13 +138,13 @@ async def _run(
         from mien.api.app import create_app
         from mien.api.server import serving
 
-        app = create_app(pipeline, options)
+        app = create_app(pipeline, models, options)
         await web.enter_async_context(serving(app, listener, options))
         if nats:
             from mien.cluster.broker import Broker
             from mien.cluster.node import Node
 
-            await web.enter_async_context(Node(pipeline, Broker.parse(nats), node).running())
+            await web.enter_async_context(Node(pipeline, models, Broker.parse(nats), node).running())
         announce(listener, options)
         for outcome in (await asyncio.wait([stop, failure], return_when=asyncio.FIRST_COMPLETED))[0]:
             outcome.result()

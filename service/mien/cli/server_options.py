@@ -12,8 +12,9 @@ from typing import Annotated, Any
 
 import typer
 
-from mien.api.options import READ_TOKEN_VARIABLE, TOKEN_VARIABLE
-from mien.cli.logs import LogFormat, LogLevel
+from mien.api.options import READ_TOKEN_VARIABLE, TOKEN_VARIABLE, ServerOptions, Tokens
+from mien.cli.logs import LogFormat, LogLevel, configure_logs
+from mien.models.state_folder import open_state_folder
 from mien_sensors.errors import InputError
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8000
@@ -58,7 +59,27 @@ LogFormatOption = Annotated[LogFormat, _option("LOG_FORMAT", "Operation", "Logs 
 LogLevelOption = Annotated[LogLevel, _option("LOG_LEVEL", "Operation", "debug adds every GET request.")]
 
 
-def warn_of_unknown_variables(context: typer.Context) -> None:
+def set_up(context: typer.Context) -> tuple[ServerOptions, Path]:
+    """Start the logs, and return the shared options of the running command with its state folder."""
+    given = context.params
+    configure_logs(given["log_format"], given["log_level"])
+    _warn_of_unknown_variables(context)
+    state_dir = open_state_folder(given["state_dir"] and Path(given["state_dir"]))
+    options = ServerOptions(
+        host=given["host"],
+        port=given["port"],
+        tokens=Tokens.load(state_dir),
+        public_url=given["public_url"],
+        allowed_origins=tuple(given["allow_origin"] or ()),
+        allowed_hosts=tuple(given["allow_host"] or ()),
+        max_subscribers=given["max_subscribers"],
+        stuck_after_s=given["stuck_after_s"],
+        send_buffer_kb=given["send_buffer_kb"],
+    )
+    return options, state_dir
+
+
+def _warn_of_unknown_variables(context: typer.Context) -> None:
     known = [
         TOKEN_VARIABLE,
         READ_TOKEN_VARIABLE,
@@ -72,7 +93,7 @@ def warn_of_unknown_variables(context: typer.Context) -> None:
 
 
 def quoted_list(context: typer.Context, parameter: str, values: Sequence[str] | None) -> list[str]:
-    """A list from a variable is split at spaces, so a path that holds one can be put in quotes."""
+    """Return a list option. One from a variable is split at spaces, except inside quotes."""
     source = context.get_parameter_source(parameter)
     if source is None or source.name != "ENVIRONMENT":
         return list(values or ())
@@ -86,7 +107,7 @@ def quoted_list(context: typer.Context, parameter: str, values: Sequence[str] | 
 
 
 def stop_signal() -> asyncio.Future[None]:
-    """Done on SIGINT or SIGTERM."""
+    """Return a future that is done on SIGINT or SIGTERM."""
     loop = asyncio.get_running_loop()
     stop: asyncio.Future[None] = loop.create_future()
 

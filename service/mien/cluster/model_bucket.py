@@ -14,6 +14,7 @@ from nats.js.errors import BucketNotFoundError, NotFoundError, ServiceUnavailabl
 from nats.js.object_store import ObjectStore
 from pydantic import BaseModel, ValidationError
 
+from mien.models.store import no_such_model
 from mien.protocol.refusal import Refusal
 
 BUCKET = "mien-models"
@@ -111,10 +112,6 @@ async def model_bucket(client: Client) -> AsyncIterator[ModelBucket]:
         raise Refusal(
             503, f"The bucket {BUCKET} was written by a later Mien, or by something else."
         ) from None
-
-
-def no_such_model(name: str) -> Refusal:
-    return Refusal(404, f"The site has no model named {name[:64]!r}. GET /v1/models lists them.")
 
 
 def _stored(info: ObjectInfo) -> StoredModel:

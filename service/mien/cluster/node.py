@@ -18,6 +18,7 @@ from mien.cluster.cancelling import NatsTasks
 from mien.cluster.node_model import NodeModel
 from mien.cluster.node_requests import NodeRequests
 from mien.fanout.hub import StreamMessage
+from mien.models.store import ModelStore
 from mien.pipeline.pipeline import Pipeline
 from mien.protocol.messages import encode
 from mien.protocol.refusal import Refusal
@@ -30,7 +31,7 @@ _GOODBYE_S = 0.2
 
 
 class Node:
-    def __init__(self, pipeline: Pipeline, broker: Broker, name: str | None) -> None:
+    def __init__(self, pipeline: Pipeline, models: ModelStore, broker: Broker, name: str | None) -> None:
         """Without a name, a node takes its machine's."""
         name = name or re.sub(r"[^a-z0-9_]+", "-", socket.gethostname().lower().partition(".")[0]).strip("-")
         self._pipeline, self._broker, self._name = pipeline, broker, wire.check_node_name(name)
@@ -38,7 +39,7 @@ class Node:
         self._beat_now = asyncio.Event()
         self._leaving = False
         self._pushed_through_gateways: set[str] = set()  # these keep the names that their producers chose
-        self._model = NodeModel(pipeline.models, on_change=self._beat_now.set)
+        self._model = NodeModel(models, on_change=self._beat_now.set)
         pipeline.sinks.append(self._publish)
 
     @asynccontextmanager

@@ -11,8 +11,7 @@ from contextlib import suppress
 from nats.aio.client import Client
 
 from mien.cluster.model_bucket import model_bucket
-from mien.models.catalogue import DEFAULT
-from mien.pipeline.backend import Models
+from mien.models.store import DEFAULT, ModelStore
 from mien.protocol.naming import MAX_NAME_LENGTH
 from mien.protocol.refusal import Refusal
 
@@ -23,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class NodeModel:
-    def __init__(self, models: Models, on_change: Callable[[], None]) -> None:
+    def __init__(self, models: ModelStore, on_change: Callable[[], None]) -> None:
         self.activation: str | None = None
         self.error: str | None = None
         self._models, self._on_change = models, on_change

@@ -1,1 +1,1 @@
-"""The models that a server keeps."""
+"""The models that a server keeps, and the state folder that holds them."""

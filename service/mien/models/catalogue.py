@@ -7,17 +7,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from mien.models.state_folder import open_folder, write_atomically
+from mien.models.store import DEFAULT
 from mien.pipeline.commands import ModelFile
 from mien.protocol.naming import MAX_NAME_LENGTH, NAME_PATTERN
 from mien_models.card import DEFAULT_MODEL_PATH, read_summary
 from mien_sensors.errors import InputError
 
-DEFAULT = "default"
 SUFFIX = ".mien"
 CHOICE_VERSION = 1
 
 
 class Catalogue:
+    """The built-in model, that of `--model`, and those in a state folder."""
+
     def __init__(self, state_dir: Path, given: Path | None) -> None:
         """`given` is the file of `--model`. It is active for this run, and isn't copied or remembered."""
         self.folder = open_folder(state_dir / "models")
@@ -35,13 +37,13 @@ class Catalogue:
         return self.fixed | named | self.fixed
 
     def path_for(self, name: str) -> Path:
-        return self.folder / f"{name}{SUFFIX}"
+        return self.fixed.get(name, self.folder / f"{name}{SUFFIX}")
 
     def first_model(self) -> ModelFile:
+        """Find the model that the server starts on."""
         if self._given:
-            return model_file(self._given, self.paths()[self._given])
-        if (name := self.remembered()) == DEFAULT:
-            return model_file(DEFAULT, DEFAULT_MODEL_PATH)
+            return model_file(self._given, self.path_for(self._given))
+        name = self.remembered()
         try:
             return model_file(name, self.path_for(name))
         except InputError as error:
@@ -58,7 +60,7 @@ class Catalogue:
         raise InputError(f"{self._choice_path} is damaged, or from a later Mien. {self._remedy()}")
 
     def remember(self, name: str) -> None:
-        """The file of `--model` may be gone by the next run, so that run starts on the built-in model."""
+        """Keep the choice for the next run. The file of `--model` may be gone by then, so isn't kept."""
         choice = {"version": CHOICE_VERSION, "active": DEFAULT if name in self.fixed else name}
         write_atomically(self._choice_path, json.dumps(choice).encode())
 
@@ -74,9 +76,4 @@ class Catalogue:
 
 def model_file(name: str, path: Path) -> ModelFile:
     summary = read_summary(path)
-    if summary.profile != "live":
-        raise InputError(
-            f"{path} has the paper profile, which classifies whole sequences and can't follow a stream. "
-            "Score it with `mien evaluate`, or train one with the live profile."
-        )
     return ModelFile(name, path, summary.classes, summary.aus)

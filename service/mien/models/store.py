@@ -1,129 +1,133 @@
-"""Listing, storing, activating and deleting models while streams run."""
+"""The rules for stored models, which a server and a gateway share. Each says only where the files are."""
 
 import asyncio
 import dataclasses
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from mien.models.catalogue import DEFAULT, Catalogue, model_file
-from mien.models.state_folder import write_atomically
-from mien.models.trial import check_model_name, try_model
-from mien.pipeline.backend import ModelDetails, ModelInfo
-from mien.pipeline.pool import Pool
+from mien.models.trial import check_model_name, summary_of, try_model
 from mien.protocol.refusal import Refusal
-from mien_models.card import read_summary
-from mien_sensors.errors import InputError
+from mien_models.card import ModelSummary
 
+DEFAULT = "default"
 MAX_MODELS = 256
 
 log = logging.getLogger(__name__)
 
 
-class ModelStore:
-    def __init__(self, catalogue: Catalogue, pool: Pool) -> None:
-        self._catalogue = catalogue
-        self._pool = pool
+@dataclass(frozen=True)
+class ModelInfo:
+    """A row of the list of models."""
+
+    name: str
+    active: bool
+    builtin: bool
+    size_bytes: int
+    classes: list[str]
+    aus: list[str]
+
+
+@dataclass(frozen=True)
+class ModelDetails(ModelInfo):
+    """A model's row, with its card."""
+
+    card: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Holdings:
+    """The names that are taken, even by a file that has since been damaged."""
+
+    names: frozenset[str]
+    active: str
+    given: frozenset[str] = frozenset()  # with --model
+
+    def require(self, name: str) -> None:
+        if name not in self.names:
+            raise no_such_model(name)
+
+    def check_changeable(self, name: str, change: str) -> None:
+        if name == DEFAULT or name in self.given:
+            origin = "is built in" if name == DEFAULT else "was given with --model"
+            raise Refusal(409, f"The model {name} {origin}, and can't be {change}.")
+        if name == self.active:
+            raise Refusal(409, f"The model {name} is active, and can't be {change}. Activate another first.")
+
+    def check_room(self, name: str, replace: bool) -> None:
+        self.check_changeable(name, "replaced")
+        if name in self.names and not replace:
+            raise Refusal(409, f"A model named {name} exists. Choose another name, or add ?replace=true.")
+        if name not in self.names and len(self.names) >= MAX_MODELS:
+            raise Refusal(409, f"There is a limit of {MAX_MODELS} models. Delete one first.")
+
+    def info(self, name: str, size_bytes: int, classes: Sequence[str], aus: Sequence[str]) -> ModelInfo:
+        return ModelInfo(name, name == self.active, name == DEFAULT, size_bytes, [*classes], [*aus])
+
+
+class ModelStore(ABC):
+    """Lists, stores, activates and deletes models while streams run. Any method may raise `Refusal`."""
+
+    def __init__(self) -> None:
         self._changing = asyncio.Lock()
         self._trying = asyncio.Lock()  # a trial takes a core and a few hundred MB
 
+    @abstractmethod
     async def list(self) -> Sequence[ModelInfo]:
-        return await asyncio.to_thread(lambda: [*self._listing()])
+        """List the models that can be read, the built-in one first."""
 
     async def describe(self, name: str) -> ModelDetails:
-        path = self._path(name)
-        with _refusing(name, path):
-            return await asyncio.to_thread(self._details, name, path)
+        data = await self.read(name)
+        summary = await summary_of(data, name)
+        info = (await self._holdings()).info(name, len(data), summary.classes, summary.aus)
+        return ModelDetails(**dataclasses.asdict(info), card=dataclasses.asdict(summary.card))
 
     async def read(self, name: str) -> bytes:
-        path = self._path(name)
-        with _refusing(name, path):
-            return await asyncio.to_thread(path.read_bytes)
+        (await self._holdings()).require(name)
+        return await self._read(name)
 
     async def store(self, name: str, data: bytes, replace: bool) -> None:
+        """Keep a model's file, once it has passed its trial."""
         check_model_name(name)
-        self._check_room(name, replace)
+        (await self._holdings()).check_room(name, replace)
         async with self._trying:
-            await try_model(data, name)
+            summary = await try_model(data, name)
         async with self._changing:
-            self._check_room(name, replace)
-            path = self._catalogue.path_for(name)
-            with _refusing(name, path):
-                await asyncio.to_thread(write_atomically, path, data)
+            (await self._holdings()).check_room(name, replace)  # the trial gave others time to take the name
+            await self._write(name, data, summary)
         log.info("Model stored", extra={"model": name, "bytes": len(data)})
 
     async def activate(self, name: str) -> None:
         async with self._changing:
-            path = self._path(name)
-            with _refusing(name, path):
-                model = await asyncio.to_thread(model_file, name, path)
-                await self._pool.prepare(model)
-                await asyncio.to_thread(self._catalogue.remember, name)
-            await self._pool.swap(model)
+            (await self._holdings()).require(name)
+            await self._activate(name)
         log.info("Model activated", extra={"model": name})
 
     async def delete(self, name: str) -> None:
         async with self._changing:
-            path = self._path(name)
-            self._check_changeable(name, "deleted")
-            with _refusing(name, path):
-                if self._catalogue.remembered() == name:  # --model has set it aside for this run
-                    await asyncio.to_thread(self._catalogue.remember, DEFAULT)
-                path.unlink()
+            holdings = await self._holdings()
+            holdings.require(name)
+            holdings.check_changeable(name, "deleted")
+            await self._delete(name)
         log.info("Model deleted", extra={"model": name})
 
-    def _path(self, name: str) -> Path:
-        if (path := self._catalogue.paths().get(name)) is None:
-            raise Refusal(404, f"There is no model named {name[:64]!r}. GET /v1/models lists them.")
-        return path
+    @abstractmethod
+    async def _holdings(self) -> Holdings: ...
 
-    def _check_room(self, name: str, replace: bool) -> None:
-        self._check_changeable(name, "replaced")
-        paths = self._catalogue.paths()
-        if name in paths and not replace:
-            raise Refusal(409, f"A model named {name} exists. Choose another name, or add ?replace=true.")
-        if name not in paths and len(paths) >= MAX_MODELS:
-            raise Refusal(409, f"The server has its limit of {MAX_MODELS} models. Delete one first.")
+    @abstractmethod
+    async def _read(self, name: str) -> bytes: ...
 
-    def _check_changeable(self, name: str, change: str) -> None:
-        if name in self._catalogue.fixed:
-            origin = "is built in" if name == DEFAULT else "was given with --model"
-            raise Refusal(409, f"The model {name} {origin}, and can't be {change}.")
-        if name == self._pool.model.name:
-            raise Refusal(409, f"The model {name} is active, and can't be {change}. Activate another first.")
+    @abstractmethod
+    async def _write(self, name: str, data: bytes, summary: ModelSummary) -> None: ...
 
-    def _listing(self) -> Iterator[ModelInfo]:
-        for name, path in self._catalogue.paths().items():
-            try:
-                details = self._details(name, path)
-            except (InputError, OSError) as error:
-                log.warning("A stored model is unreadable", extra={"model": name, "cause": str(error)})
-            else:
-                yield ModelInfo(
-                    **{field.name: getattr(details, field.name) for field in dataclasses.fields(ModelInfo)}
-                )
+    @abstractmethod
+    async def _activate(self, name: str) -> None: ...
 
-    def _details(self, name: str, path: Path) -> ModelDetails:
-        summary = read_summary(path)
-        return ModelDetails(
-            name=name,
-            active=name == self._pool.model.name,
-            builtin=name == DEFAULT,
-            size_bytes=path.stat().st_size,
-            classes=[*summary.classes],
-            aus=[*summary.aus],
-            card=dataclasses.asdict(summary.card),
-        )
+    @abstractmethod
+    async def _delete(self, name: str) -> None: ...
 
 
-@contextmanager
-def _refusing(name: str, path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise Refusal(422, str(error).replace(str(path), name)) from None
-    except FileNotFoundError:
-        raise Refusal(404, f"The file of the model {name}, or its folder, has been removed.") from None
-    except OSError as error:
-        raise Refusal(507, f"The state folder can't be used: {error.strerror}.") from None
+def no_such_model(name: str) -> Refusal:
+    return Refusal(404, f"There is no model named {name[:64]!r}. GET /v1/models lists them.")

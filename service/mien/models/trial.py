@@ -24,13 +24,18 @@ def check_model_name(name: str) -> None:
         raise Refusal(422, f"{name!r} can't name a model, because Windows takes it for a device.")
 
 
+async def summary_of(data: bytes, name: str) -> ModelSummary:
+    """Read what a model's file says about itself. Raises `Refusal`."""
+    try:
+        return await asyncio.to_thread(Format("model", MODEL_VERSION, ModelSummary).from_header, data, name)
+    except InputError as error:
+        raise Refusal(422, str(error)) from None
+
+
 async def try_model(data: bytes, name: str) -> ModelSummary:
     """Load the model and run it on real frames, in a process of its own. Raises `Refusal`."""
+    summary = await summary_of(data, name)  # what isn't a model at all doesn't cost a process
     try:
-        # What isn't a model at all is refused without the cost of a process.
-        summary = await asyncio.to_thread(
-            Format("model", MODEL_VERSION, ModelSummary).from_header, data, name
-        )
         await call_in_child("mien.pipeline.jobs:run_model", data, name, timeout_s=TRIAL_WITHIN_S)
     except InputError as error:
         raise Refusal(422, str(error)) from None

@@ -13,6 +13,8 @@ from mien_sensors.source import SourceInfo
 
 @dataclass(frozen=True, slots=True)
 class ModelFile:
+    """A named model, as far as the server knows it. Only workers load it."""
+
     name: str
     path: Path
     classes: tuple[str, ...]
@@ -21,6 +23,8 @@ class ModelFile:
 
 @dataclass(frozen=True, slots=True)
 class AnalysisOptions:
+    """The options of `mien serve` that every session of a server shares."""
+
     use: Use | None
     max_faces: int
     aus_only: bool
@@ -52,9 +56,12 @@ class Ended:
 
 @dataclass(frozen=True, slots=True)
 class Open:
+    """Start a session for this stream, in place of any that it has."""
+
     stream: str
-    options: AnalysisOptions
-    baseline: bytes | None
+    watched: bool
+    pins: bytes | None  # as the last worker reported them
+    neutral: bytes | None = None  # the baseline file of --neutral
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,12 +79,16 @@ class Flush:
 
 @dataclass(frozen=True, slots=True)
 class Watch:
+    """Start or stop making previews."""
+
     stream: str
     watched: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Close:
+    """Forget a stream."""
+
     stream: str
 
 
@@ -97,11 +108,20 @@ class Prepare:
 
 
 @dataclass(frozen=True, slots=True)
-class Swap:
+class CheckSwap:
+    """Refuse this model if a running stream couldn't carry on with it."""
+
     model: ModelFile
 
 
-Command = Open | Feed | Flush | Watch | Close | ChangeBaseline | Prepare | Swap
+@dataclass(frozen=True, slots=True)
+class Swap:
+    """Change every stream to this model."""
+
+    model: ModelFile
+
+
+Command = Open | Feed | Flush | Watch | Close | ChangeBaseline | Prepare | CheckSwap | Swap
 
 
 # From a worker.
@@ -113,6 +133,8 @@ class Alive:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """The answer to one command."""
+
     call: int
     outcome: bytes | Refusal
 
@@ -124,7 +146,7 @@ class Swapped:
 
 @dataclass(frozen=True, slots=True)
 class TimedMessage:
-    """Times are those of time.perf_counter()."""
+    """A frame's message, with when each stage began by time.perf_counter()."""
 
     message: FrameMessage
     reopened: bool  # the source's own clock may have started again
@@ -132,6 +154,14 @@ class TimedMessage:
     arrived_s: float
     started_s: float
     finished_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class PinsChanged:
+    """A stream's pinned baselines, for the next worker. They stay pickled, as their classes load Numba."""
+
+    stream: str
+    pins: bytes
 
 
 @dataclass(frozen=True, slots=True)

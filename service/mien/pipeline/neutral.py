@@ -3,23 +3,25 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from mien.session import source_inputs
 from mien_models.analyzer import baseline_from_frames
 from mien_models.measure.baseline import MAX_BASELINE_BYTES, Baseline, baseline_from_bytes
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError, SourceError
 from mien_sensors.frame import Frame
-from mien_sensors.source import Source, SourceInfo
+from mien_sensors.source import Source
 from mien_sensors.spec import parse_source
 
 CAMERA_NEUTRAL_S = 3.0
 
 
 def load_neutral(text: str, use: Use | None) -> Baseline:
+    """Read the baseline file, or measure the face in the source, that `text` names."""
     if (saved := _saved_baseline(Path(text))) is not None:
         return baseline_from_bytes(saved, text)
     spec = parse_source(text)
     with spec.open() as source:
-        check_inputs(source.info, use)
+        source_inputs(source.info, use)  # refuses a --use that this source would ignore
         try:
             return baseline_from_frames(_frames(source), use)
         except SourceError:
@@ -28,21 +30,8 @@ def load_neutral(text: str, use: Use | None) -> Baseline:
             raise InputError(f"--neutral {spec.description}: {error}") from None
 
 
-def check_inputs(info: SourceInfo, use: Use | None, neutral: Baseline | None = None) -> None:
-    """Refuses a `--use` or a `--neutral` that this source would silently ignore."""
-    present = [name for name, has in (("depth", info.has_depth), ("color", info.has_color)) if has]
-    used = present if use is None else ["depth", "color"] if use == "both" else [use]
-    if lacking := set(used).difference(present):
-        raise InputError(f"{info.description} has no {lacking.pop()} images. Leave out --use {use}.")
-    if neutral and neutral.values.keys().isdisjoint(used):
-        raise InputError(
-            f"{info.description} is analysed from {used[0]}, and --neutral shows no face in {used[0]}. "
-            "Take the neutral face with the same kind of camera."
-        )
-
-
 def _saved_baseline(path: Path) -> bytes | None:
-    """A download may have any name, so the opening brace of a safetensors header counts too."""
+    """Read the file if it is a baseline. A download may have any name, so its first bytes count too."""
     named_so = path.suffix.lower() == ".baseline"
     try:
         if not (named_so or path.is_file()):
@@ -57,7 +46,7 @@ def _saved_baseline(path: Path) -> bytes | None:
 
 
 def _frames(source: Source) -> Iterator[Frame]:
-    """All that can be read of a recording, or the first seconds from a camera."""
+    """Yield all that can be read of a recording, or the first seconds from a camera."""
     first_s = None
     for frame in source:
         first_s = frame.time_s if first_s is None else first_s

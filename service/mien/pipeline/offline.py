@@ -1,26 +1,24 @@
 """Every frame of some sources, in order and in this process: the core of `mien analyze`."""
 
-import time
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 
-from mien.pipeline.neutral import check_inputs, load_neutral
-from mien.protocol.messages import FrameMessage, frame_message, new_run
+from mien.pipeline.neutral import load_neutral
+from mien.protocol.messages import FrameMessage
 from mien.protocol.naming import assign_neutrals, name_sources
-from mien.session import Analysed
-from mien_models.analyzer import Analyzer
+from mien.session import Analysed, Session, check_model
 from mien_models.model import load_model
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError
-from mien_sensors.frame import BadFrame, Frame
 from mien_sensors.source import Source
 
 Location = str | PathLike[str]
 
 
 class Analysis:
-    """Making one checks all that can be checked, so that a bad last source doesn't waste the first."""
+    """Sources, a model and options, checked in advance so that a bad last source doesn't waste the first."""
 
     def __init__(
         self,
@@ -40,46 +38,36 @@ class Analysis:
                 "A camera never ends, so it is analysed alone. `mien serve` takes several at once."
             )
         neutral_sources = assign_neutrals(neutrals, self.sources)
-        self._use, self._stills, self._max_faces, self._aus_only = use, stills, max_faces, aus_only
         self.model = load_model(model)
-        self._model_name = "default" if model is None else model.stem
+        model_name = "default" if model is None else model.stem
+        check_model(
+            self.model, model_name, use=use, stills=stills, aus_only=aus_only, neutral=bool(neutral_sources)
+        )
         self.classes = () if aus_only else self.model.classes
-        self._baselines = {stream: load_neutral(text, use) for stream, text in neutral_sources.items()}
+        self.baselines = {stream: load_neutral(text, use) for stream, text in neutral_sources.items()}
+        self._new_session = partial(
+            Session,
+            model=self.model,
+            model_name=model_name,
+            use=use,
+            stills=stills,
+            max_faces=max_faces,
+            aus_only=aus_only,
+        )
         self.frame_counts = [] if self.live else [self._count(stream) for stream in self.sources]
 
-    def frames(self, stream: str, source: Source) -> Generator[Analysed]:
-        """`source` is that stream's, already entered."""
-        check_inputs(source.info, self._use, self._baselines.get(stream))
-        analyzer = Analyzer(self.model, self._use, self._stills, self._max_faces, self._baselines.get(stream))
-        run, seq, sequence = new_run(), 0, None
-        for frame in source:
-            arrived_at, started_s = time.time(), time.perf_counter()
-            faces = []
-            if isinstance(frame, Frame):
-                if sequence is not None and frame.sequence != sequence:
-                    run, seq = new_run(), 0
-                sequence = frame.sequence
-                try:
-                    faces = analyzer.step(frame)
-                except Exception as error:  # one frame must not cost hours of work, or what a camera saw
-                    frame = BadFrame(frame.index, frame.time_s, f"The analysis failed: {error!r}", frame.file)
-            message = frame_message(
-                frame,
-                faces,
-                stream=stream,
-                seq=seq,
-                run=run,
-                model=self._model_name,
-                arrived_at=arrived_at,
-                latency_ms=1000 * (time.perf_counter() - started_s),
-                aus_only=self._aus_only,
-            )
-            yield Analysed(frame, faces, analyzer.views, message)
-            seq += 1
+    def frames(self, stream: str, source: Source) -> Iterator[Analysed]:
+        """Analyse each frame of a stream's source, which has been entered."""
+        return map(self._session(stream, source).step, source)
+
+    def _session(self, stream: str, source: Source) -> Session:
+        session = self._new_session(stream, neutral=self.baselines.get(stream))
+        session.expect(source.info)
+        return session
 
     def _count(self, stream: str) -> int | None:
         with self.sources[stream].open() as source:
-            check_inputs(source.info, self._use, self._baselines.get(stream))
+            self._session(stream, source)
             return source.info.frame_count
 
 
@@ -92,7 +80,7 @@ def analyze(
     max_faces: int = 4,
     aus_only: bool = False,
 ) -> Generator[FrameMessage]:
-    """The frame message of every frame of each source in turn. The options are those of `mien analyze`.
+    """Yield the message of every frame of each source in turn. The options are those of `mien analyze`.
 
     Bad input raises `InputError`. A frame that can't be read has an `error`, and None for `faces`.
     """

@@ -4,14 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
-from pathlib import Path
 
 from mien.fanout.hub import Hub
-from mien.models.catalogue import Catalogue
-from mien.models.store import ModelStore
 from mien.pipeline.backend import BaselineAction, Producer, Role, StreamInfo
 from mien.pipeline.child import call_in_child
-from mien.pipeline.commands import AnalysisOptions, ChangeBaseline
+from mien.pipeline.commands import AnalysisOptions, ChangeBaseline, ModelFile
 from mien.pipeline.pool import Pool
 from mien.pipeline.stream import Sink, Stream
 from mien.pipeline.supervisor import Supervisor
@@ -28,19 +25,23 @@ BASELINE_WITHIN_S = 10.0
 
 @dataclass(frozen=True)
 class PipelineOptions:
+    """What a server analyses, and with how many processes."""
+
     sources: Mapping[str, SourceSpec]
     neutrals: Mapping[str, str]
     loop: bool
     analysis: AnalysisOptions
-    model: Path | None
+    model: ModelFile
     workers: int
     max_streams: int
 
 
 class Pipeline:
+    """Runs the configured sources and the pushed streams on a pool of workers."""
+
     role: Role = "server"
 
-    def __init__(self, options: PipelineOptions, state_dir: Path) -> None:
+    def __init__(self, options: PipelineOptions) -> None:
         if len(options.sources) > options.max_streams:
             raise InputError(
                 f"There are {len(options.sources)} sources, and the limit is {options.max_streams}. "
@@ -51,16 +52,14 @@ class Pipeline:
         self._options = options
         self._tasks = Tasks()
         self._streams: dict[str, tuple[Stream, Worker]] = {}
-        catalogue = Catalogue(state_dir, options.model)
-        self._pool = Pool(catalogue.first_model(), options.workers, self._tasks.start)
-        self.models = ModelStore(catalogue, self._pool)
+        self.pool = Pool(options.model, options.analysis, options.workers, self._tasks.start)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[asyncio.Future[None]]:
-        """Yields a future that fails if the pipeline can't go on, as when a source proves unusable."""
-        self._pool.start_for(len(self._options.sources))
+        """Run the streams, and yield a future that fails if they can't go on, as with an unusable source."""
+        self.pool.start_for(len(self._options.sources))
         for name, spec in self._options.sources.items():
-            worker = self._pool.least_busy()
+            worker = self.pool.least_busy()
             self._tasks.start(self._play(self._add(name, spec.kind, spec.description, worker), worker, spec))
         try:
             yield self._tasks.failure
@@ -81,7 +80,7 @@ class Pipeline:
             raise Refusal(
                 429, f"The server has its limit of {self._options.max_streams} streams (--max-streams)."
             )
-        worker = self._pool.with_room()
+        worker = self.pool.with_room()
         stream = self._add(name, INGEST, INGEST, worker)
         try:
             with closing(LocalProducer(stream, worker)) as producer:
@@ -97,7 +96,7 @@ class Pipeline:
         return [stream.info() for stream, _ in self._streams.values()]
 
     def problems(self) -> list[str]:
-        problems = [] if self._pool.warm else ["The model is warming up."]
+        problems = [] if self.pool.warm else ["The model is warming up."]
         for stream, _ in self._streams.values():
             if stream.kind != INGEST and stream.state not in ("running", "ended"):
                 problems.append(f"The stream {stream.name} is {stream.state}.")
@@ -109,13 +108,9 @@ class Pipeline:
             raise Refusal(409, f"The stream is {stream.state}, so there is no face to capture.")
         try:
             async with asyncio.timeout(BASELINE_WITHIN_S):
-                result = await worker.call(ChangeBaseline(name, action, face, data))
+                return await worker.call(ChangeBaseline(name, action, face, data))
         except TimeoutError:
             raise Refusal(409, "The stream's frames have stopped. Try again when it is running.") from None
-        if action != "download":
-            # A new worker can't tell which of several faces a baseline was for.
-            stream.baseline = (data or result or None) if face is None else None
-        return result
 
     async def _play(self, stream: Stream, worker: Worker, spec: SourceSpec) -> None:
         # First, because the neutral source may be this very camera.
@@ -128,14 +123,22 @@ class Pipeline:
     async def _load_neutral(self, stream: Stream, worker: Worker, neutral: str) -> None:
         job = "mien.pipeline.jobs:make_baseline"
         try:
-            stream.baseline = await call_in_child(job, neutral, stream.options.use)
+            baseline = await call_in_child(job, neutral, self._options.analysis.use)
         except ChildGone as error:
             raise InputError(f"Reading --neutral for {stream.name} {error}. Try another recording.") from None
-        worker.send(stream.opening())
+        while True:
+            await worker.warm.wait()
+            try:
+                await worker.call(stream.opening(baseline))
+                return
+            except Refusal as refusal:
+                if refusal.status != 503:  # which is a worker that died meanwhile
+                    raise InputError(refusal.reason) from None
 
     def _add(self, name: str, kind: str, source: str, worker: Worker) -> Stream:
-        options = self._options.analysis
-        stream = Stream(name, kind=kind, source=source, options=options, model=worker.model, sinks=self.sinks)
+        stream = Stream(
+            name, kind=kind, source=source, aus_only=self.aus_only, model=worker.model, sinks=self.sinks
+        )
         self._streams[name] = stream, worker
         worker.add(stream)
         return stream

@@ -3,19 +3,25 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 
-from mien.pipeline.commands import ModelFile, Prepare
+from mien.pipeline.commands import AnalysisOptions, CheckSwap, ModelFile, Prepare
 from mien.pipeline.worker import Worker
-from mien.protocol.refusal import Refusal
 
 # A worker costs a few hundred MB and seconds to start, which one more pushed stream doesn't justify.
 STREAMS_BEFORE_GROWING = 2
 
 
 class Pool:
+    """Chooses a worker for each stream, and changes the model on all of them."""
+
     def __init__(
-        self, model: ModelFile, size: int, start: Callable[[Coroutine[None, None, None]], object]
+        self,
+        model: ModelFile,
+        options: AnalysisOptions,
+        size: int,
+        start: Callable[[Coroutine[None, None, None]], object],
     ) -> None:
         self.model = model
+        self._options = options
         self._size = size
         self._start = start
         self._workers: list[Worker] = []
@@ -38,19 +44,20 @@ class Pool:
         return worker
 
     async def prepare(self, model: ModelFile) -> None:
-        """Raises `Refusal` if the model doesn't load. No stream notices either way."""
+        """Have the workers load and check a model, or raise `Refusal`. No stream notices either way."""
         warm = [worker for worker in self._workers if worker.warm.is_set()] or self._workers[:1]
-        calls = [worker.call(Prepare(model)) for worker in warm]
-        for outcome in await asyncio.gather(*calls, return_exceptions=True):
-            if isinstance(outcome, Refusal):
-                raise outcome
+        for command in (Prepare(model), CheckSwap(model)):
+            calls = [worker.call(command) for worker in warm]
+            for outcome in await asyncio.gather(*calls, return_exceptions=True):
+                if isinstance(outcome, BaseException):
+                    raise outcome
 
     async def swap(self, model: ModelFile) -> None:
         self.model = model
         await asyncio.gather(*(worker.swap(model) for worker in self._workers))
 
     def _add_worker(self, essential: bool) -> Worker:
-        worker = Worker(self.model)
+        worker = Worker(self.model, self._options)
         self._workers.append(worker)
         self._start(worker.run(essential))
         return worker

@@ -11,7 +11,7 @@ from prometheus_client import Histogram
 from mien.fanout.hub import Hub, StreamMessage
 from mien.fanout.rate_limit import RateLimit
 from mien.pipeline.backend import StreamInfo
-from mien.pipeline.commands import AnalysisOptions, ModelFile, Open, TimedMessage
+from mien.pipeline.commands import ModelFile, Open, TimedMessage
 from mien.protocol.episodes import EpisodeTracker
 from mien.protocol.messages import FrameMessage, StatusMessage, StreamState, valid_text
 
@@ -30,20 +30,22 @@ log = logging.getLogger(__name__)
 
 
 class Stream:
+    """Publishes one stream's frames, episodes and status to its hub and to the sinks."""
+
     def __init__(
         self,
         name: str,
         *,
         kind: str,
         source: str,
-        options: AnalysisOptions,
+        aus_only: bool,
         model: ModelFile,
         sinks: Sequence[Sink],
     ) -> None:
         self.name = name
         self.kind = kind
-        self.options = options
-        self.baseline: bytes | None = None  # what the user gave, kept for when a worker is replaced
+        self.pins: bytes | None = None  # the worker's latest, kept for when it is replaced
+        self._aus_only = aus_only
         self.restarts = 0
         self.frames = 0
         self.last_frame_s = -math.inf
@@ -58,7 +60,7 @@ class Stream:
             "source": valid_text(source),
             "simulated": kind == "demo",
             "model": model.name,
-            "classes": [] if options.aus_only else list(model.classes),
+            "classes": [] if aus_only else list(model.classes),
             "aus": list(model.aus),
             "sequence": None,
             "label": None,
@@ -77,8 +79,9 @@ class Stream:
     def state(self) -> StreamState:
         return self._status["state"]
 
-    def opening(self) -> Open:
-        return Open(self.name, self.options, self.baseline)
+    def opening(self, neutral: bytes | None = None) -> Open:
+        """Make the command that tells a worker of this stream."""
+        return Open(self.name, self.hub.watched, self.pins, neutral)
 
     def set_state(self, state: StreamState, detail: str | None = None) -> None:
         detail = detail and valid_text(detail)
@@ -92,7 +95,7 @@ class Stream:
 
     def set_model(self, model: ModelFile) -> None:
         self._publish(self._episodes.close("model_changed"))
-        classes = [] if self.options.aus_only else list(model.classes)
+        classes = [] if self._aus_only else list(model.classes)
         self._announce({**self._status, "model": model.name, "classes": classes, "aus": list(model.aus)})
 
     def receive(self, result: TimedMessage) -> None:
@@ -133,7 +136,7 @@ class Stream:
         )
 
     def _keep_time_rising(self, result: TimedMessage) -> None:
-        """The analysis sees the source's own times, so every lap gives the numbers that `analyze` gives."""
+        """Shift the times of later laps. The analysis saw the source's own, as `analyze` does."""
         message = result.message
         if result.reopened and self.clock_restarts and self._previous:
             gap_s = max(result.arrived_s - self._previous.arrived_s, _MIN_REOPENING_GAP_S)
@@ -142,7 +145,7 @@ class Stream:
         self._previous = result
 
     def _describe(self, message: FrameMessage) -> None:
-        """A status goes out before the first frame that it describes."""
+        """Announce a changed status before the first frame that it describes."""
         status = self._status.copy()
         if message["faces"] is not None:
             status["simulated"] = message["simulated"]

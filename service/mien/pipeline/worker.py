@@ -10,9 +10,11 @@ from prometheus_client import Counter
 
 from mien.pipeline.child import Child, pauses
 from mien.pipeline.commands import (
+    AnalysisOptions,
     Close,
     Command,
     ModelFile,
+    PinsChanged,
     Preview,
     Reply,
     Swap,
@@ -36,7 +38,10 @@ log = logging.getLogger(__name__)
 
 
 class Worker:
-    def __init__(self, model: ModelFile) -> None:
+    """Keeps one worker process running, sends it commands, and hands its results to its streams."""
+
+    def __init__(self, model: ModelFile, options: AnalysisOptions) -> None:
+        self._options = options
         self.streams: dict[str, Stream] = {}
         self.warm = asyncio.Event()
         self.starts = 0  # how many processes have become warm: a feed belongs to one of them
@@ -55,12 +60,12 @@ class Worker:
         self.send(Close(stream.name))
 
     def send(self, command: Command) -> None:
-        """Without a warm process this does nothing: the next one is told of every stream as it then is."""
+        """Send a command if there is a warm process. The next one is told of every stream as it then is."""
         if self._child:
             self._child.send((next(self._call_ids), command))
 
     async def call(self, command: Command) -> bytes:
-        """The answer comes after the messages of all earlier frames."""
+        """Send a command and wait for its answer, which comes after the messages of all earlier frames."""
         if not self._child:
             raise Refusal(503, "The analysis is starting. Try again when /readyz answers 200.")
         call = next(self._call_ids)
@@ -82,7 +87,7 @@ class Worker:
             self._swapped(model)
 
     async def run(self, essential: bool) -> None:
-        """An `essential` worker raises `InputError` if its very first process can't use the model."""
+        """Start process after process. If `essential`, raise `InputError` when the first refuses."""
         retries = pauses()
         while True:
             started_s = time.monotonic()
@@ -99,7 +104,7 @@ class Worker:
 
     async def _run_process(self) -> None:
         model = self.model
-        async with Child("mien.pipeline.worker_process:analyse", model) as child:
+        async with Child("mien.pipeline.worker_process:analyse", model, self._options) as child:
             log.info("Worker started", extra={"pid": child.pid})
             if await child.receive(SLOW_START_S) is None:
                 self._explain_delay()
@@ -128,7 +133,6 @@ class Worker:
             self.send(Swap(self.model))
         for stream in self.streams.values():
             self.send(stream.opening())
-            self._watch(stream, stream.hub.watched)
         self.starts += 1
         self.warm.set()
 
@@ -138,6 +142,8 @@ class Worker:
                 stream.receive(event)
             case Preview() if stream := self.streams.get(event.stream):
                 stream.hub.publish_preview(event.picture)
+            case PinsChanged() if stream := self.streams.get(event.stream):
+                stream.pins = event.pins
             case Swapped():
                 self._swapped(event.model)
             case Reply() if (answer := self._calls.get(event.call)) and not answer.done():

@@ -8,7 +8,9 @@ from multiprocessing.connection import wait
 
 from mien.pipeline.commands import (
     Alive,
+    AnalysisOptions,
     ChangeBaseline,
+    CheckSwap,
     Close,
     Command,
     Feed,
@@ -22,6 +24,7 @@ from mien.pipeline.commands import (
 )
 from mien.pipeline.stream_analysis import StreamAnalysis
 from mien.protocol.refusal import Refusal
+from mien.session import check_model
 from mien_models.analyzer import warm_up
 from mien_models.model import Model, load_model
 from mien_models.threads import use_one_core
@@ -31,21 +34,23 @@ from mien_sensors.isolation import Link
 HEARTBEAT_S = 1.0
 
 
-def analyse(link: Link, model: ModelFile) -> None:
+def analyse(link: Link, model: ModelFile, options: AnalysisOptions) -> None:
+    """Load the model, then obey commands and analyse frames until killed."""
     gc.disable()  # Numba makes a great many lasting objects as it loads, and collecting them is slow
     use_one_core()
-    worker = _Worker(link, model)
+    worker = _WorkerLoop(link, model, options)
     gc.collect()
     gc.freeze()
     gc.enable()
     worker.run()
 
 
-class _Worker:
-    def __init__(self, link: Link, model: ModelFile) -> None:
+class _WorkerLoop:
+    def __init__(self, link: Link, model: ModelFile, options: AnalysisOptions) -> None:
         self._link = link
+        self._options = options
         self._model_name = model.name
-        self._model = load_model(model.path)
+        self._model = self._load(model)
         self._prepared: tuple[ModelFile, Model] | None = None
         self._streams: dict[str, StreamAnalysis] = {}
         try:
@@ -71,7 +76,7 @@ class _Worker:
             for doorbell, stream in fed.items():
                 # A command comes after every frame that was written before it.
                 if commands or doorbell in ready:
-                    for event in stream.advance(self._model_name):
+                    for event in stream.advance():
                         self._link.send(event)
             for call, command in commands:
                 self._obey(call, command)
@@ -80,39 +85,64 @@ class _Worker:
                     self._link.send(reply)
 
     def _obey(self, call: int, command: Command) -> None:
-        outcome: bytes | Refusal | None = b""
+        try:
+            outcome = self._carry_out(call, command)
+        except InputError as error:
+            outcome = Refusal(422, str(error))
+        for stream in self._streams.values():
+            for event in stream.changed_pins():
+                self._link.send(event)
+        if outcome is not None:
+            self._link.send(Reply(call, outcome))
+
+    def _carry_out(self, call: int, command: Command) -> bytes | Refusal | None:
+        """Return the answer, or None if it will be sent later."""
         match command:
             case Open():
-                self._streams[command.stream] = StreamAnalysis(command, self._model)
+                stream = StreamAnalysis(command, self._options, self._model, self._model_name)
+                self._streams[command.stream] = stream
             case Feed():
-                outcome = self._streams[command.stream].feed(command)
+                self._streams[command.stream].feed(command)
             case Watch():
                 self._streams[command.stream].watched = command.watched
             case Close():
                 self._streams.pop(command.stream).feed(Feed(command.stream, None))
             case ChangeBaseline():
-                outcome = self._streams[command.stream].change_baseline(call, command)
+                return self._streams[command.stream].change_baseline(call, command)
             case Prepare():
                 threading.Thread(target=self._prepare, args=(call, command.model), daemon=True).start()
-                outcome = None
+                return None
+            case CheckSwap():
+                self._check_swap(command.model)
             case Swap():
                 self._swap(command.model)
-        if outcome is not None:
-            self._link.send(Reply(call, outcome))
+        return b""
 
-    def _prepare(self, call: int, model: ModelFile) -> None:
+    def _load(self, file: ModelFile) -> Model:
+        model = load_model(file.path)
+        check_model(model, file.name, use=self._options.use, aus_only=self._options.aus_only)
+        return model
+
+    def _prepare(self, call: int, file: ModelFile) -> None:
         try:
-            self._prepared = model, load_model(model.path)
+            self._prepared = file, self._load(file)
         except Exception as error:  # unanswered, the activation would wait for ever
-            self._link.send(Reply(call, Refusal(422, str(error).replace(str(model.path), model.name))))
+            self._link.send(Reply(call, Refusal(422, str(error).replace(str(file.path), file.name))))
         else:
             self._link.send(Reply(call, b""))
 
-    def _swap(self, model: ModelFile) -> None:
-        prepared, self._prepared = self._prepared, None
+    def _prepared_model(self, file: ModelFile) -> Model:
         # A worker that was still starting has missed the preparation.
-        self._model = prepared[1] if prepared and prepared[0] == model else load_model(model.path)
-        self._model_name = model.name
+        return self._prepared[1] if self._prepared and self._prepared[0] == file else load_model(file.path)
+
+    def _check_swap(self, file: ModelFile) -> None:
+        model = self._prepared_model(file)
         for stream in self._streams.values():
-            stream.analyzer.set_model(self._model)
-        self._link.send(Swapped(model))
+            if stream.reader:
+                stream.session.check_swap(model, file.name)
+
+    def _swap(self, file: ModelFile) -> None:
+        self._model, self._model_name, self._prepared = self._prepared_model(file), file.name, None
+        for stream in self._streams.values():
+            stream.session.set_model(self._model, file.name)
+        self._link.send(Swapped(file))

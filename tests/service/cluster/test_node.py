@@ -17,8 +17,8 @@ from tests.service.made_up import status
 
 
 def node(url, aus_only=False):
-    pipeline = SimpleNamespace(sinks=[], models=None, streams=list, aus_only=aus_only)
-    return Node(pipeline, Broker.parse(url), "a")
+    pipeline = SimpleNamespace(sinks=[], streams=list, aus_only=aus_only)
+    return Node(pipeline, None, Broker.parse(url), "a")
 
 
 async def logged(caplog, words):

@@ -1,0 +1,76 @@
+"""A server's own models: files in its state folder, activated on its workers."""
+
+import asyncio
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from mien.models.catalogue import Catalogue, model_file
+from mien.models.state_folder import write_atomically
+from mien.models.store import DEFAULT, Holdings, ModelInfo, ModelStore
+from mien.pipeline.pool import Pool
+from mien.protocol.refusal import Refusal
+from mien_models.card import ModelSummary, read_summary
+from mien_sensors.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+class LocalModels(ModelStore):
+    """The models of one catalogue. A change that is refused changes nothing."""
+
+    def __init__(self, catalogue: Catalogue, pool: Pool) -> None:
+        super().__init__()
+        self._catalogue = catalogue
+        self._pool = pool
+
+    async def list(self) -> Sequence[ModelInfo]:
+        listing = self._listing(await self._holdings())
+        return await asyncio.to_thread(lambda: [*listing])
+
+    async def _holdings(self) -> Holdings:
+        given = frozenset(self._catalogue.fixed) - {DEFAULT}
+        return Holdings(frozenset(self._catalogue.paths()), self._pool.model.name, given)
+
+    async def _read(self, name: str) -> bytes:
+        with self._file(name) as path:
+            return await asyncio.to_thread(path.read_bytes)
+
+    async def _write(self, name: str, data: bytes, summary: ModelSummary) -> None:
+        with self._file(name) as path:
+            await asyncio.to_thread(write_atomically, path, data)
+
+    async def _activate(self, name: str) -> None:
+        with self._file(name) as path:
+            model = await asyncio.to_thread(model_file, name, path)
+            await self._pool.prepare(model)
+            await asyncio.to_thread(self._catalogue.remember, name)
+        await self._pool.swap(model)
+
+    async def _delete(self, name: str) -> None:
+        with self._file(name) as path:
+            if self._catalogue.remembered() == name:  # --model has set it aside for this run
+                await asyncio.to_thread(self._catalogue.remember, DEFAULT)
+            path.unlink()
+
+    def _listing(self, holdings: Holdings) -> Iterator[ModelInfo]:
+        for name, path in self._catalogue.paths().items():
+            try:
+                summary = read_summary(path)
+                yield holdings.info(name, path.stat().st_size, summary.classes, summary.aus)
+            except (InputError, OSError) as error:
+                log.warning("A stored model is unreadable", extra={"model": name, "cause": str(error)})
+
+    @contextmanager
+    def _file(self, name: str) -> Iterator[Path]:
+        """Yield a model's path, and turn what goes wrong with it into a refusal that hides the path."""
+        path = self._catalogue.path_for(name)
+        try:
+            yield path
+        except InputError as error:
+            raise Refusal(422, str(error).replace(str(path), name)) from None
+        except FileNotFoundError:
+            raise Refusal(404, f"The file of the model {name}, or its folder, has been removed.") from None
+        except OSError as error:
+            raise Refusal(507, f"The state folder can't be used: {error.strerror}.") from None
