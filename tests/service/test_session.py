@@ -1,0 +1,61 @@
+from dataclasses import replace
+
+import pytest
+
+from mien.session import Session
+from mien_models.analyzer import Analyzer, baseline_from_frames
+from mien_models.model import load_model
+from mien_sensors.errors import InputError
+from mien_sensors.frame import BadFrame
+from mien_sensors.source import SourceInfo
+from tests.service.recordings import demo_frames, wall
+
+WEBCAM = SourceInfo("webcam:0", live=True, has_depth=False, has_color=True, fps=30)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return load_model()
+
+
+def seqs(session, frames):
+    """Each frame's `seq`, having checked that the run changes exactly where that starts again."""
+    messages = [session.step(frame).message for frame in frames]
+    runs = [message["run"] for message in messages]
+    assert [run not in runs[:at] for at, run in enumerate(runs)] == [not one["seq"] for one in messages]
+    return [message["seq"] for message in messages]
+
+
+@pytest.mark.parametrize(
+    ("error", "failing", "expected"),
+    [
+        (ZeroDivisionError, {1, 3}, [0, 1, 2, 3, 4]),
+        (ZeroDivisionError, {1, 2}, [0, 1, 2, 0, 1]),
+        (InputError, {1, 2}, [0, 1, 2, 3, 4]),
+    ],
+)
+def test_only_two_failures_in_a_row_start_a_new_run(model, monkeypatch, error, failing, expected):
+    def step(_, frame):
+        if frame.index in failing:
+            raise error("cause")
+        return []
+
+    monkeypatch.setattr(Analyzer, "step", step)
+    session = Session("a", model, "default")
+    assert seqs(session, map(wall, range(5))) == expected
+    said = "cause" if error is InputError else "The analysis failed: ZeroDivisionError: cause"
+    assert session.step(wall(1)).message["error"] == said
+
+
+def test_each_sequence_is_a_run_and_an_unreadable_frame_starts_none(model):
+    bad = BadFrame(0, 0.0, "damaged")
+    a, b = (replace(wall(), sequence=name) for name in "ab")
+    assert seqs(Session("a", model, "default"), [bad, a, bad, a, b, b]) == [0, 1, 2, 3, 0, 1]
+
+
+def test_a_source_that_neutral_does_not_fit_is_refused_until_that_is_forgotten(model):
+    session = Session("a", model, "default", neutral=baseline_from_frames(demo_frames(1), "depth"))
+    with pytest.raises(InputError, match="--neutral shows no face in color"):
+        session.expect(WEBCAM)
+    session.people.forget_baseline()
+    session.expect(WEBCAM)
