@@ -187,7 +187,7 @@ def test_a_paper_model_is_trained_past_damaged_meshes_and_scored(mien, meshes, t
     assert (len(report["skipped_takes"]), len(report["skipped_frames"])) == (1, 2)
     assert report["expressions"]["accuracy"] == 1
     assert "Skipped frames: 2" in page
-    assert "whole sequences" in mien("analyze", "demo@0:1", "--model", path, status=2)
+    assert "Frames: 1, with a face: 1" in mien("analyze", "demo@0:1", "--model", path)
 
 
 def test_the_protocol_reports_beside_the_paper_and_names_its_departures(mien, meshes, tmp_path):

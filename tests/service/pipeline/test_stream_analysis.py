@@ -64,9 +64,7 @@ def kill_worker(server):
     wait_for(lambda: server.metric("mien_worker_restarts_total") > restarts)
 
 
-def test_a_depth_baseline_is_refused_by_a_colour_stream_which_then_survives_its_worker(
-    server, depth_baseline
-):
+def test_a_depth_baseline_is_refused_by_a_colour_stream_which_survives_its_worker(server, depth_baseline):
     response = server.http.put("/v1/streams/color/baseline", content=depth_baseline)
     assert response.status_code == 422 and "same kind of camera" in response.json()["error"]
     with server.events("color") as events:
