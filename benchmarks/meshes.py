@@ -20,7 +20,7 @@ import numpy as np
 from mien_sensors.frame import Frame
 from mien_sensors.recordings.bu4dfe.layout import find_sequences
 from mien_sensors.recordings.bu4dfe.vrml import read_mesh
-from mien_sensors.recordings.pictures import read_color_halved
+from mien_sensors.recordings.image_decoder import read_color_halved
 from mien_sensors.spec import parse_source
 
 TARGET_MS = 20.0

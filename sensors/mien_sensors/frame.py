@@ -19,13 +19,15 @@ class Intrinsics:
 
     @classmethod
     def assumed(cls, width: int, height: int) -> "Intrinsics":
-        """A typical webcam, 60° across the longer side, for pictures that come without calibration."""
+        """Return a typical webcam, 60° across the longer side, for pictures without calibration."""
         focal_px = 0.866 * max(width, height)
         return cls(width, height, focal_px, focal_px, (width - 1) / 2, (height - 1) / 2)
 
 
 @dataclass(frozen=True, slots=True)
 class DepthImage:
+    """Distances along the camera's z axis, with the calibration that places them."""
+
     pixels: NDArray[np.uint16]  # (height, width), C-contiguous; 0 means no reading
     unit_mm: float  # millimetres per step of `pixels`
     intrinsics: Intrinsics
@@ -34,6 +36,8 @@ class DepthImage:
 
 @dataclass(frozen=True, slots=True)
 class ColorImage:
+    """A colour picture, with its camera's calibration."""
+
     pixels: NDArray[np.uint8]  # (height, width, 3), C-contiguous, BGR, upright and unmirrored
     intrinsics: Intrinsics
     time_s: float

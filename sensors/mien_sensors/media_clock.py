@@ -3,7 +3,7 @@
 import math
 
 
-class Timeline:
+class MediaClock:
     """Turns a device's timestamps into times that start at 0 and always rise.
 
     Where the clock stands still, runs back or gains more than `leap_s` at once, the frame rate stands in.
@@ -16,6 +16,7 @@ class Timeline:
         self._origin_s: float | None = None
 
     def place(self, clock_s: float | None, frames_passed: int = 1) -> float:
+        """Return the media time of the next frame, whose timestamp is `clock_s`."""
         nominal_s = self._time_s + frames_passed * self._period_s
         if clock_s is None:
             self._time_s = nominal_s
@@ -28,6 +29,6 @@ class Timeline:
         return self._time_s
 
     def fill_in(self) -> float:
-        """A time for a frame that was lost with its timestamp. It shifts none of the frames that follow."""
+        """Return a time for a frame that was lost with its timestamp. It shifts none of those that follow."""
         self._time_s = 0.0 if self._time_s < 0 else self._time_s + self._period_s / 100
         return self._time_s

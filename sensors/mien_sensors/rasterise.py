@@ -33,7 +33,10 @@ def rasterise(
     *,
     cull_backs: bool = False,
 ) -> Fragments:
-    """Vertices are (n, 3) in the camera's axes. A front runs anticlockwise in the picture."""
+    """Find the nearest triangle and its depth at each pixel.
+
+    Vertices are (n, 3) in the camera's axes. A front runs anticlockwise in the picture.
+    """
     triangles = _checked(triangles, len(vertices_mm))
     camera = np.array([intrinsics.fx, intrinsics.fy, intrinsics.cx, intrinsics.cy], np.float32)
     projected = _project(np.ascontiguousarray(vertices_mm, np.float32), camera)
@@ -49,7 +52,7 @@ def rasterise(
 def interpolate(
     fragments: Fragments, triangles: NDArray[np.int32], values: NDArray[np.float32], outside: float = 0.0
 ) -> NDArray[np.float32]:
-    """(height, width, channels) from (n, channels) values, which `triangles` indexes corner by corner."""
+    """Spread (n, channels) values over the picture. `triangles` indexes them, corner by corner."""
     if len(triangles) != len(fragments.triangles):
         raise ValueError("the fragments come from a mesh with another number of triangles")
     image = np.full((*fragments.triangle.shape, values.shape[1]), outside, np.float32)
@@ -69,14 +72,17 @@ def paint(
     texels_px: NDArray[np.float32],
     texture: NDArray[np.uint8],
 ) -> NDArray[np.uint8]:
-    """The textured mesh on black. `triangles` indexes `texels_px`, (n, 2) columns and rows of the texture."""
+    """Draw the textured mesh on black. `triangles` indexes `texels_px`, (n, 2) columns and rows."""
     lookup = interpolate(fragments, triangles, texels_px, outside=-2.0)
     columns, rows = cv2.split(lookup)
     return np.asarray(cv2.remap(texture, columns, rows, cv2.INTER_LINEAR), np.uint8)
 
 
 def corner_weights(fragments: Fragments) -> NDArray[np.float32]:
-    """(height, width, 2) of each pixel's second and third corners, in perspective; unset on no triangle."""
+    """Weigh the second and third corners of each pixel's triangle, in perspective.
+
+    The result is (height, width, 2), and unset where there is no triangle.
+    """
     weights = np.empty((*fragments.triangle.shape, 2), np.float32)
     _weigh(fragments.triangle, fragments.triangles, fragments.projected, weights)
     return weights

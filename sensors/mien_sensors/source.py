@@ -1,4 +1,4 @@
-"""The interface that every adapter implements."""
+"""The interface of every camera and recording."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from mien_sensors.frame import BadFrame, Frame
 
 @dataclass(frozen=True, slots=True)
 class SourceInfo:
+    """What an open source says about itself."""
+
     description: str  # safe to show: never holds a password
     live: bool  # a camera sets its own pace; a recording is read as fast as it is asked for
     has_depth: bool
@@ -19,15 +21,18 @@ class SourceInfo:
 
 
 class Source(Protocol):
-    """Entering opens the device or file, or raises `SourceError`. To loop or recover, open a new one."""
+    """A camera or a recording, as a context manager that yields frames.
+
+    Entering opens the device or file, or raises `SourceError`. To loop or recover, open a new one.
+    """
 
     @property
     def info(self) -> SourceInfo:
-        """Available once entered."""
+        """Describe the source, once it has been entered."""
 
     def __enter__(self) -> Self: ...
 
     def __exit__(self, *exc_info: object) -> None: ...
 
     def __iter__(self) -> Iterator[Frame | BadFrame]:
-        """Frames in order, with rising times. Each owns its pixels."""
+        """Yield frames in order, with rising times. Each owns its pixels."""

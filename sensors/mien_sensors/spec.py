@@ -64,13 +64,13 @@ class SourceSpec:
 
                 return RgbdFolder(path, self.frames)
             case "bu4dfe":
-                from mien_sensors.recordings.bu4dfe.player import Bu4dfePlayer
+                from mien_sensors.recordings.bu4dfe.folder import Bu4dfeFolder
 
-                return Bu4dfePlayer(path, self.frames)
+                return Bu4dfeFolder(path, self.frames)
             case "images":
-                from mien_sensors.recordings.images import Images
+                from mien_sensors.recordings.images import ImageFiles
 
-                return Images(path, self.frames)
+                return ImageFiles(path, self.frames)
             case "video":
                 from mien_sensors.recordings.video import VideoFile
 
@@ -79,7 +79,7 @@ class SourceSpec:
 
 
 def parse_source(text: str) -> SourceSpec:
-    """Read `SOURCE` or `SOURCE@A:B`. This lists folders at most: it opens no device and decodes nothing."""
+    """Work out what `SOURCE` or `SOURCE@A:B` names. It lists folders, but opens and decodes nothing."""
     if "://" in text:
         driver = driver_for_url(text)
         return SourceSpec(driver.name, text, public_address(text), driver.name, driver=driver)

@@ -8,7 +8,7 @@ import av
 from mien_sensors.cameras.drivers import public_address
 from mien_sensors.errors import SourceError
 from mien_sensors.frame import BadFrame, Frame
-from mien_sensors.media_clock import Timeline
+from mien_sensors.media_clock import MediaClock
 from mien_sensors.source import SourceInfo
 from mien_sensors.video_decoder import VideoDecoder, ffmpeg_cause
 
@@ -55,12 +55,12 @@ class RtspCamera:
         self._decoder.container.close()
 
     def __iter__(self) -> Iterator[Frame | BadFrame]:
-        timeline = Timeline(self.info.fps, _CLOCK_LEAP_S)
+        clock = MediaClock(self.info.fps, _CLOCK_LEAP_S)
         for index, picture in enumerate(self._decoder.pictures()):
             if isinstance(picture, str):
-                yield BadFrame(index, timeline.fill_in(), f"{self._address}: {picture}")
+                yield BadFrame(index, clock.fill_in(), f"{self._address}: {picture}")
             else:
-                time_s = timeline.place(picture.time)
+                time_s = clock.place(picture.time)
                 yield Frame(index, time_s, color=self._decoder.color_image(picture, time_s))
         raise SourceError(f"{self._address} has stopped sending pictures. Check the camera and the network")
 

@@ -15,7 +15,7 @@ from mien_sensors.cameras.survey import SYSFS, Finding, sysfs_attribute
 from mien_sensors.errors import SourceError
 from mien_sensors.files import natural_order
 from mien_sensors.frame import ColorImage, Frame, Intrinsics
-from mien_sensors.media_clock import Timeline
+from mien_sensors.media_clock import MediaClock
 from mien_sensors.source import SourceInfo
 
 # Named, so that OpenCV doesn't go on to try every other one. DirectShow opens far sooner than MSMF.
@@ -58,9 +58,9 @@ class Webcam:
         self._capture.release()
 
     def __iter__(self) -> Iterator[Frame]:
-        timeline, index = Timeline(self.info.fps), 0
+        clock, index = MediaClock(self.info.fps), 0
         while self._capture.grab():
-            time_s = timeline.place(time.perf_counter())
+            time_s = clock.place(time.perf_counter())
             decoded, pixels = self._capture.retrieve()
             if decoded:
                 camera = Intrinsics.assumed(pixels.shape[1], pixels.shape[0])

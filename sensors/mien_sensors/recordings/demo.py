@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from mien_sensors.files import INTRINSICS_NAME
 from mien_sensors.frame import ColorImage, DepthImage, Frame
 from mien_sensors.recordings.frame_range import EVERY_FRAME, FrameRange
-from mien_sensors.recordings.rgbd.calibration import Calibration, read_calibration, write_calibration
+from mien_sensors.recordings.rgbd.calibration import RgbdCalibration, read_calibration, write_calibration
 from mien_sensors.source import SourceInfo
 from mien_sensors.video_decoder import VideoDecoder
 
@@ -29,6 +29,8 @@ _FARTHEST_STEP = 4095
 
 
 class DemoRecording:
+    """Reads a folder that `write_demo` wrote, by default the one in the package."""
+
     info: SourceInfo
 
     def __init__(self, folder: Path = DEMO_FOLDER, frames: FrameRange = EVERY_FRAME) -> None:
@@ -87,7 +89,7 @@ def write_demo(
     assert first.depth
     camera = first.depth.intrinsics
     folder.mkdir(parents=True, exist_ok=True)
-    write_calibration(folder / INTRINSICS_NAME, Calibration(camera, unit_mm, fps, first.simulated))
+    write_calibration(folder / INTRINSICS_NAME, RgbdCalibration(camera, unit_mm, fps, first.simulated))
     with (
         av.open(str(folder / "depth.mp4"), "w") as depth_file,
         av.open(str(folder / "color.mp4"), "w") as color_file,

@@ -8,11 +8,13 @@ from mien_sensors.errors import InputError, SourceError
 
 @dataclass(frozen=True, slots=True)
 class FrameRange:
+    """The frames of a recording to read: from `start` up to, and without, `stop`."""
+
     start: int = 0
     stop: int | None = None
 
     def within(self, frame_count: int, recording: object) -> range:
-        """The chosen positions in a recording of this length. A range may run past the end."""
+        """Return the chosen positions in a recording of this length. A range may run past the end."""
         if self.start >= frame_count:
             raise SourceError(
                 f"{recording} has frames 0 to {frame_count - 1}, so a range can't start at {self.start}"

@@ -5,15 +5,17 @@ from pathlib import Path
 from mien_sensors import files
 from mien_sensors.errors import SourceError
 from mien_sensors.frame import BadFrame, ColorImage, Frame, Intrinsics
-from mien_sensors.recordings.frame_files import FilePerFrame
+from mien_sensors.recordings.file_per_frame import FilePerFrame
 from mien_sensors.recordings.frame_range import EVERY_FRAME, FrameRange
-from mien_sensors.recordings.pictures import read_color
+from mien_sensors.recordings.image_decoder import read_color
 from mien_sensors.source import SourceInfo
 
 _FPS = 30.0
 
 
-class Images(FilePerFrame):
+class ImageFiles(FilePerFrame):
+    """Reads image files as colour frames, in order of number."""
+
     def __init__(self, path: Path, frames: FrameRange = EVERY_FRAME) -> None:
         self._path = path
         self._frames = frames

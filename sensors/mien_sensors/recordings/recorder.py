@@ -17,7 +17,10 @@ _FIRST_COLOR_S = 1.0
 
 
 class Recorder:
-    """Writes from a thread. A camera never waits for the disk; a recording does, and loses nothing."""
+    """Saves frames as an RGB-D folder, from a thread.
+
+    A camera never waits for the disk. A recording does, and loses nothing.
+    """
 
     def __init__(self, folder: Path, source: SourceInfo) -> None:
         self.unreadable = 0
@@ -36,7 +39,7 @@ class Recorder:
 
     @property
     def dropped(self) -> int:
-        """Lost by the camera, on the way here or for a slow disk. Final once the recorder is closed."""
+        """Count the frames lost by the camera, on the way here or to a slow disk. Final once closed."""
         return self._frames_passed - self.saved - self.unreadable
 
     def __enter__(self) -> Self:
@@ -52,6 +55,7 @@ class Recorder:
                 write.result()
 
     def add(self, frame: Frame | BadFrame) -> None:
+        """Queue a frame for writing, or count one that is unreadable."""
         if isinstance(frame, BadFrame):
             self.unreadable += 1
             self._frames_passed += 1

@@ -10,7 +10,7 @@ from av.container import InputContainer
 
 from mien_sensors.errors import SourceError
 from mien_sensors.frame import BadFrame, Frame
-from mien_sensors.media_clock import Timeline
+from mien_sensors.media_clock import MediaClock
 from mien_sensors.recordings.frame_range import EVERY_FRAME, FrameRange
 from mien_sensors.source import SourceInfo
 from mien_sensors.video_decoder import VideoDecoder
@@ -21,6 +21,8 @@ _REMEDY = "Copy it again, or convert it to MP4"
 
 
 class VideoFile:
+    """Reads the first video stream of a file as colour frames."""
+
     info: SourceInfo
 
     def __init__(self, path: Path, frames: FrameRange = EVERY_FRAME) -> None:
@@ -68,12 +70,12 @@ class VideoFile:
         )
 
     def _read(self) -> Iterator[Frame | BadFrame]:
-        timeline = Timeline(self._decoder.fps)
+        clock = MediaClock(self._decoder.fps)
         index, decoded_any = -1, False
         for index, picture in enumerate(self._decoder.pictures()):
             if self._frames.ends_before(index):
                 return
-            time_s = timeline.fill_in() if isinstance(picture, str) else timeline.place(picture.time)
+            time_s = clock.fill_in() if isinstance(picture, str) else clock.place(picture.time)
             decoded_any |= not isinstance(picture, str)
             if index < self._frames.start:
                 continue

@@ -25,25 +25,30 @@ _INSTRUCTIONS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
-    prompt: str
+class Prompt:
+    """What the person is asked to do, and for how long."""
+
+    text: str
     duration_s: float
 
 
 def instruction(label: str) -> str:
+    """Say how to make an expression, or just name one that isn't basic."""
     known = _INSTRUCTIONS.get(label.casefold())
     return f"{label}: {known}" if known else label
 
 
-def steps(label: str, hold_s: float) -> list[Step]:
+def prompts(label: str, hold_s: float) -> list[Prompt]:
+    """List the prompts of one take: rest, the expression, and rest again."""
     return [
-        Step("  Rest your face, and look at the camera", REST_S),
-        Step(f"  NOW, and hold it: {label}", hold_s),
-        Step("  Relax", REST_S),
+        Prompt("  Rest your face, and look at the camera", REST_S),
+        Prompt(f"  NOW, and hold it: {label}", hold_s),
+        Prompt("  Relax", REST_S),
     ]
 
 
 def require_folder_name(name: str, option: str) -> None:
+    """Raise `InputError` unless the name is safe for a folder."""
     if not re.fullmatch(r"\w([\w -]{0,62}\w)?", name):
         raise InputError(
             f"{option} {name!r} can't name a folder. Use up to 64 letters, digits, spaces, - and _"
@@ -51,6 +56,6 @@ def require_folder_name(name: str, option: str) -> None:
 
 
 def next_take(root: Path, subject: str, label: str) -> Path:
-    """The first number that is free, so that recording again adds takes."""
+    """Return the folder with the first number that is free, so that recording again adds takes."""
     folders = (root / subject / label / f"take{number:02d}" for number in count(1))
     return next(folder for folder in folders if not folder.exists())

@@ -14,8 +14,9 @@ import typer
 from rich.console import Console
 
 from mien.cli import guide
-from mien.cli.guide import Step
+from mien.cli.guide import Prompt
 from mien.cli.interruption import stop_request
+from mien.cli.report import EXIT_INTERRUPTED, EXIT_SKIPPED_FRAMES, MAX_ERRORS_SHOWN, printable
 from mien_models.vocabulary import EXPRESSIONS
 from mien_sensors.errors import InputError
 from mien_sensors.frame import BadFrame, Frame
@@ -23,10 +24,6 @@ from mien_sensors.recordings.recorder import Recorder
 from mien_sensors.recordings.rgbd.writer import require_unused
 from mien_sensors.source import Source
 from mien_sensors.spec import SourceSpec, parse_source
-
-EXIT_SKIPPED_FRAMES = 3
-EXIT_INTERRUPTED = 130
-_MAX_ERRORS_SHOWN = 10
 
 
 def record(
@@ -75,22 +72,22 @@ def record(
             _say(note)
         # The demo starts again as often as needed, so that the prompts can be rehearsed without a camera.
         with closing(_frames(spec, opened, repeat=guided and spec.kind == "demo")) as frames:
-            session = _Session(opened, takewhile(lambda _: not stop.is_set(), frames), stop)
+            sitting = _Sitting(opened, takewhile(lambda _: not stop.is_set(), frames), stop)
             if guided:
-                session.guided(output, subject, labels * takes, seconds or guide.HOLD_S)
+                sitting.guided(output, subject, labels * takes, seconds or guide.HOLD_S)
             else:
                 folder = guide.next_take(output, subject, labels[0]) if labels else output
                 ending = " Ctrl-C stops." if spec.live else ""
-                session.take(folder, [Step(f"Recording {spec.description}.{ending}", seconds or math.inf)])
+                sitting.take(folder, [Prompt(f"Recording {spec.description}.{ending}", seconds or math.inf)])
     # Ctrl-C is how a camera's recording usually ends. Anything else that it stops is incomplete.
     if stop.is_set() and (guided or not spec.live):
         raise typer.Exit(EXIT_INTERRUPTED)
-    if session.unreadable:
+    if sitting.unreadable:
         raise typer.Exit(EXIT_SKIPPED_FRAMES)
 
 
-class _Session:
-    """Prompts follow the frames' own times, so that they fall at the same place in every take."""
+class _Sitting:
+    """Records takes from one open source. Prompts follow the frames' times, so every take has them alike."""
 
     def __init__(self, source: Source, frames: Iterator[Frame | BadFrame], stop: Event) -> None:
         self.unreadable = 0
@@ -106,7 +103,7 @@ class _Session:
             if self._info.live:
                 self._let_pass(guide.LEAD_IN_S)
             folder = guide.next_take(root, subject, label)
-            if not self.take(folder, guide.steps(label, hold_s)):
+            if not self.take(folder, guide.prompts(label, hold_s)):
                 if folder.exists():
                     _say(f"{folder} is cut short. Delete it before training if it lacks the expression.")
                 if self._stop.is_set():
@@ -114,14 +111,14 @@ class _Session:
                 raise InputError(f"{self._info.description} ended after {number - 1} of {len(labels)} takes")
         _say(f"Done. To learn from these takes: mien train {root} --adapt -o mine.mien")
 
-    def take(self, folder: Path, steps: Sequence[Step]) -> bool:
-        """Whether the source lasted through every step."""
+    def take(self, folder: Path, prompts: Sequence[Prompt]) -> bool:
+        """Record one take, and return whether the source lasted through every prompt."""
         recorder, due_s = Recorder(folder, self._info), 0.0
         try:
             with recorder:
-                for step in steps:
-                    due_s += step.duration_s
-                    if not self._record_until(recorder, due_s, step.prompt):
+                for prompt in prompts:
+                    due_s += prompt.duration_s
+                    if not self._record_until(recorder, due_s, prompt.text):
                         return False
             return True
         finally:
@@ -138,7 +135,7 @@ class _Session:
             recorder.add(frame)
             if isinstance(frame, BadFrame):
                 self.unreadable += 1
-                if self.unreadable <= _MAX_ERRORS_SHOWN:
+                if self.unreadable <= MAX_ERRORS_SHOWN:
                     _say(f"Frame {frame.index} is skipped: {frame.error}")
             if recorder.duration_s > due_s - 0.5 / self._info.fps:
                 return True
@@ -163,6 +160,4 @@ def _frames(spec: SourceSpec, opened: Source, repeat: bool) -> Generator[Frame |
 
 
 def _say(text: str, style: str | None = None) -> None:
-    """Names reach the terminal as text, with no markup or escape sequence."""
-    printable = "".join(character if character.isprintable() else "?" for character in text)
-    Console(stderr=True).out(printable, style=style, highlight=False)
+    Console(stderr=True).out(printable(text), style=style, highlight=False)

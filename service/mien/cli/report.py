@@ -13,6 +13,7 @@ from mien.protocol.messages import FrameMessage
 from mien_sensors.source import SourceInfo
 
 EXIT_SKIPPED_FRAMES = 3
+EXIT_INTERRUPTED = 130
 MAX_ERRORS_SHOWN = 10
 
 

@@ -9,10 +9,12 @@ from mien_models.vocabulary import Use
 
 
 def run_model(data: bytes, name: str) -> None:
+    """Load a model and analyse a few frames with it, which raises `InputError` if it is unusable."""
     use_one_core()
     warm_up(model_from_bytes(data, name))
 
 
 def make_baseline(neutral: str, use: Use | None) -> bytes:
+    """Return, as a file's bytes, the baseline that a `--neutral` argument names or shows."""
     use_one_core()
     return baseline_to_bytes(load_neutral(neutral, use))

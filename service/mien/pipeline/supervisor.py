@@ -20,7 +20,7 @@ from mien_sensors.source import SourceInfo
 from mien_sensors.spec import SourceSpec
 
 STALLED_AFTER_S = 2.0
-# An adapter reports a silent camera by itself. Only one that fails to do so is killed.
+# A driver reports a silent camera by itself. Only one that fails to do so is killed.
 KILL_MARGIN_S = 3.0
 CAMERA_OPENS_WITHIN_S = 60.0
 RECORDING_OPENS_WITHIN_S = 600.0  # meshes compile their own kernels, and a kill would only start that again

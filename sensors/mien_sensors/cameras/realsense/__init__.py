@@ -1,1 +1,1 @@
-"""RealSense cameras and their recordings, through the vendor's SDK."""
+"""RealSense cameras, and the parts of the vendor's SDK that their recordings need too."""

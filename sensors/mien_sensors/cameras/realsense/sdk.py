@@ -33,7 +33,7 @@ _FILE_REMEDIES = {
 
 
 def load_sdk() -> Any:
-    """The `pyrealsense2` module."""
+    """Import `pyrealsense2`, or raise a `SourceError` that says how to install it."""
     try:
         sdk = importlib.import_module("pyrealsense2")
     except ImportError as error:
@@ -45,13 +45,16 @@ def load_sdk() -> Any:
 
 
 def new_context(sdk: Any) -> Any:
-    """Without DDS, which would search the network for cameras."""
+    """Make an SDK context without DDS, which would search the network for cameras."""
     return sdk.context({"dds": {"enabled": False}})
 
 
 @contextmanager
 def explained(camera_or_file: str | Path) -> Iterator[None]:
-    """The SDK raises `RuntimeError` for everything, so its text is all there is to go by."""
+    """Turn the SDK's errors into a `SourceError` with a remedy.
+
+    The SDK raises `RuntimeError` for everything, so its text is all there is to go by.
+    """
     try:
         yield
     except (RuntimeError, UnicodeDecodeError) as error:

@@ -18,7 +18,7 @@ _TIP_REACH_MM = 40.0
 
 
 def read_landmarks(path: Path) -> NDArray[np.float64]:
-    """(83, 3) in the mesh's own coordinates. Rows after these are ignored."""
+    """Read the points as (83, 3), in the mesh's own coordinates. Rows after these are ignored."""
     points: list[list[float]] = []
     for number, line in enumerate(read_text(path, limit_bytes=1 << 20).translate(_SPACES).splitlines(), 1):
         # Four values that are apart without their commas have decimal commas.
@@ -39,7 +39,10 @@ def read_landmarks(path: Path) -> NDArray[np.float64]:
 def eyes_and_nose(
     landmarks_mm: NDArray[np.float32], vertices_mm: NDArray[np.float32]
 ) -> NDArray[np.float64] | None:
-    """In the camera's axes, the eye on the picture's left first. None where the points fit no face here."""
+    """Place the eye centres and the nose tip, or return None where the points fit no face on this mesh.
+
+    The result is (3, 3) in the camera's axes, with the eye on the picture's left first.
+    """
     left, right = sorted((landmarks_mm[eye].mean(axis=0) for eye in _EYES), key=lambda centre: centre[0])
     forward = np.cross(landmarks_mm[_MOUTH].mean(axis=0) - left, right - left)
     middle = landmarks_mm[_NOSE].mean(axis=0)

@@ -14,6 +14,8 @@ _LABELS = {"angry", "disgust", "fear", "happy", "sad", "surprise"}
 
 @dataclass(frozen=True, slots=True)
 class MeshSequence:
+    """The scans of one person making one expression."""
+
     folder: Path
     subject: str
     label: str  # the folder's own name
@@ -25,7 +27,7 @@ class MeshSequence:
 
 
 def find_sequences(path: Path) -> list[MeshSequence]:
-    """Those of a root, a subject or one sequence's folder. Folders of other things are left out."""
+    """List the sequences of a root, a subject or one sequence's folder, leaving other folders out."""
     itself = _sequence(path)
     if itself.meshes:
         return [itself]
@@ -40,7 +42,7 @@ def find_sequences(path: Path) -> list[MeshSequence]:
 
 
 def landmark_files(sequence: MeshSequence) -> dict[str, Path]:
-    """The `.bnd` files by stem: beside the meshes, or in a parallel tree within the root or next to it."""
+    """Find the `.bnd` files, by stem: beside the meshes, or in a parallel tree in or next to the root."""
     folder = sequence.folder.absolute()
     root = folder.parent.parent
     places = [folder]

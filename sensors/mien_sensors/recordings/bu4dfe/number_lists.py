@@ -14,7 +14,10 @@ _POWERS_OF_TEN = np.array([10.0**power for power in range(-_LARGEST_POWER, _LARG
 
 
 class NumberLists:
-    """Both readers take the position after `[`, and return the list and the position after `]`."""
+    """Reads a file's lists of numbers, quickly.
+
+    Both readers take the position after `[`, and return the list and the position after `]`.
+    """
 
     def __init__(self, text: bytes) -> None:
         self._bytes = np.frombuffer(text, np.uint8)

@@ -29,14 +29,14 @@ class Viewpoint:
 
     @classmethod
     def facing(cls, mesh: Mesh) -> Self:
-        """Centred on the nearest third of the scan, which is the face and not the shoulders."""
+        """Stand in front of the nearest third of the scan, which is the face and not the shoulders."""
         points = cls(np.zeros(3, np.float32)).place(mesh, mesh.vertices)
         nose_z, face_z = np.percentile(points[:, 2], [0.5, 33])
         x, y, _ = np.median(points[points[:, 2] <= face_z], axis=0)
         return cls(np.array([-x, -y, DISTANCE_MM - nose_z], np.float32))
 
     def place(self, mesh: Mesh, points: NDArray[np.floating]) -> NDArray[np.float32]:
-        """From the mesh's own coordinates to the camera's."""
+        """Move points from the mesh's own coordinates to the camera's."""
         matrix = np.column_stack([_SCENE_TO_CAMERA @ mesh.to_scene, self.offset_mm])
         placed = cv2.transform(points.astype(np.float32, copy=False)[None], matrix)
         return np.asarray(placed, np.float32).reshape(-1, 3)
@@ -45,7 +45,7 @@ class Viewpoint:
 def render(
     mesh: Mesh, vertices_mm: NDArray[np.float32], texture: NDArray[np.uint8], time_s: float
 ) -> tuple[DepthImage, ColorImage]:
-    """`vertices_mm` are the mesh's, placed before the camera. Raises `ValueError` for what is no scan."""
+    """Draw a mesh whose vertices are placed before the camera. Raises `ValueError` for what is no scan."""
     _require_scan(vertices_mm, mesh.triangles)
     fragments = rasterise(vertices_mm, mesh.triangles, CAMERA)
     height, width = texture.shape[:2]

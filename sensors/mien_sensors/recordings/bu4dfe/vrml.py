@@ -26,6 +26,8 @@ _INDEX_LISTS = {(b"IndexedFaceSet", name) for name in (b"coordIndex", b"texCoord
 
 @dataclass(frozen=True, slots=True)
 class Mesh:
+    """A textured scan, as its file holds it."""
+
     vertices: NDArray[np.float32]  # (n, 3) as written
     triangles: NDArray[np.int32]  # (t, 3)
     texture_points: NDArray[np.float32]  # (m, 2) from 0 to 1, with (0, 0) at the bottom left
@@ -42,6 +44,7 @@ class _Node:
 
 
 def read_mesh(path: Path) -> Mesh:
+    """Read a `.wrl` file, or raise a `SourceError` that names it and the cause."""
     try:
         return parse_mesh(read_bytes(path, MAX_FILE_BYTES))
     except ValueError as error:
@@ -49,7 +52,7 @@ def read_mesh(path: Path) -> Mesh:
 
 
 def parse_mesh(text: bytes) -> Mesh:
-    """Raises `ValueError` with the cause."""
+    """Parse the bytes of a `.wrl` file, or raise `ValueError` with the cause."""
     if not re.match(rb"(\xef\xbb\xbf)?\s*#VRML\s+V2", text[:200], re.IGNORECASE):
         raise ValueError("it doesn't begin with #VRML V2.0" if text else "it is empty")
     scene = _Scene(text)

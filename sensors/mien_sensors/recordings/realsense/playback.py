@@ -15,7 +15,7 @@ from mien_sensors.cameras.realsense.sdk import explained, load_sdk
 from mien_sensors.errors import SourceError
 from mien_sensors.frame import BadFrame, Frame
 from mien_sensors.recordings.frame_range import EVERY_FRAME, FrameRange
-from mien_sensors.recordings.realsense.track import Timed, Track, open_recording
+from mien_sensors.recordings.realsense.recorded_stream import RecordedStream, TimedImage, open_recording
 from mien_sensors.source import SourceInfo
 
 # Streams that begin further apart than this are taken to be on different clocks.
@@ -25,6 +25,8 @@ _PAIR_APART = 0.75
 
 
 class RealSenseRecording:
+    """Reads a frame for each depth image, with the colour image that is nearest in time."""
+
     info: SourceInfo
 
     def __init__(self, path: Path, frames: FrameRange = EVERY_FRAME) -> None:
@@ -39,8 +41,10 @@ class RealSenseRecording:
             pipeline, config = open_recording(sdk, path)
             device = config.resolve(pipeline).get_device()
             profiles = [next(iter(modes), None) for modes in streams.usable_profiles(sdk, device)]
-            tracks = [profile and stack.enter_context(Track(sdk, path, profile)) for profile in profiles]
-            self._depth, self._color = (track if track and track.current else None for track in tracks)
+            recorded = [
+                profile and stack.enter_context(RecordedStream(sdk, path, profile)) for profile in profiles
+            ]
+            self._depth, self._color = (stream if stream and stream.current else None for stream in recorded)
             leading = self._depth or self._color
             if leading is None:
                 raise SourceError(
@@ -50,7 +54,7 @@ class RealSenseRecording:
             self._color_start_s = self._color_start_after_depth_s()
             frames = self._read(leading)
             self._remaining = chain([next(frames)], frames)
-            self._tracks = stack.pop_all()
+            self._open_streams = stack.pop_all()
         self.info = SourceInfo(
             str(path), live=False, has_depth=bool(self._depth), has_color=bool(self._color), fps=leading.fps
         )
@@ -58,7 +62,7 @@ class RealSenseRecording:
 
     def __exit__(self, *exc_info: object) -> None:
         with explained(self._path):
-            self._tracks.close()
+            self._open_streams.close()
 
     def __iter__(self) -> Iterator[Frame | BadFrame]:
         return self._remaining
@@ -69,7 +73,7 @@ class RealSenseRecording:
         apart_s: float = (self._color.current.image.timestamp - self._depth.current.image.timestamp) / 1000
         return apart_s if abs(apart_s) < _START_APART_S else 0.0
 
-    def _read(self, leading: Track) -> Iterator[Frame | BadFrame]:
+    def _read(self, leading: RecordedStream) -> Iterator[Frame | BadFrame]:
         index, time_s, had_color = 0, 0.0, False
         with explained(self._path):
             while timed := leading.current:
@@ -83,22 +87,24 @@ class RealSenseRecording:
                 index, had_color = index + 1, bool(color)
                 leading.advance()
             self._frames.within(index, self._path)
-            early_ends = (track.early_end() for track in (self._depth, self._color) if track)
+            early_ends = (stream.early_end() for stream in (self._depth, self._color) if stream)
             if (error := next(filter(None, early_ends), None)) and not self._frames.ends_before(index):
                 yield BadFrame(index, time_s + 1 / leading.fps, error)
 
-    def _color_at(self, depth_time_s: float) -> Timed | None:
-        track, time_s = self._color, depth_time_s - self._color_start_s
-        if track is None:
+    def _color_at(self, depth_time_s: float) -> TimedImage | None:
+        stream, time_s = self._color, depth_time_s - self._color_start_s
+        if stream is None:
             return None
         while (
-            track.current and track.following and track.current.time_s + track.following.time_s < 2 * time_s
+            stream.current
+            and stream.following
+            and stream.current.time_s + stream.following.time_s < 2 * time_s
         ):
-            track.advance()
-        nearest = track.current
-        return nearest if nearest and abs(nearest.time_s - time_s) * track.fps <= _PAIR_APART else None
+            stream.advance()
+        nearest = stream.current
+        return nearest if nearest and abs(nearest.time_s - time_s) * stream.fps <= _PAIR_APART else None
 
-    def _frame(self, index: int, leading: Timed, color: Timed | None) -> Frame:
+    def _frame(self, index: int, leading: TimedImage, color: TimedImage | None) -> Frame:
         return Frame(
             index,
             leading.time_s,

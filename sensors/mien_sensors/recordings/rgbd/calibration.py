@@ -16,14 +16,16 @@ _VERSION_KEY = "mien_version"
 
 
 @dataclass(frozen=True, slots=True)
-class Calibration:
+class RgbdCalibration:
+    """What `intrinsic.json` says about every frame of its folder."""
+
     intrinsics: Intrinsics
     unit_mm: float = 1.0
     fps: float = 30.0
     simulated: bool = False
 
 
-def write_calibration(path: Path, calibration: Calibration) -> None:
+def write_calibration(path: Path, calibration: RgbdCalibration) -> None:
     camera = calibration.intrinsics
     fields = {
         _VERSION_KEY: VERSION,
@@ -37,7 +39,8 @@ def write_calibration(path: Path, calibration: Calibration) -> None:
     path.write_text(json.dumps(fields, indent=2, default=float) + "\n", encoding="utf-8")
 
 
-def read_calibration(path: Path) -> Calibration:
+def read_calibration(path: Path) -> RgbdCalibration:
+    """Read and check the file. Raises a `SourceError` that names the key at fault."""
     try:
         return _from_fields(json.loads(read_text(path, limit_bytes=1 << 20)))
     except (json.JSONDecodeError, RecursionError) as error:
@@ -46,7 +49,7 @@ def read_calibration(path: Path) -> Calibration:
         raise SourceError(f"{path}: {error}") from error
 
 
-def _from_fields(document: object) -> Calibration:
+def _from_fields(document: object) -> RgbdCalibration:
     if not isinstance(document, dict):
         raise ValueError("expected one JSON object with width, height and intrinsic_matrix")
     # A key that is passed over for its spelling would silently give the default scale.
@@ -59,7 +62,7 @@ def _from_fields(document: object) -> Calibration:
     simulated = fields.get("simulated", False)
     if not isinstance(simulated, bool):
         raise ValueError("simulated must be true or false, without quotes")
-    return Calibration(
+    return RgbdCalibration(
         _intrinsics(int(width), int(height), fields.get("intrinsic_matrix")),
         unit_mm=1000 / _number({"depth_scale": 1000} | fields, "depth_scale", 100, 1e6, " units per metre"),
         fps=_number({"fps": 30} | fields, "fps", 0.001, 10_000),

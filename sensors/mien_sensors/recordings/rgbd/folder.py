@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from mien_sensors import files
 from mien_sensors.errors import SourceError
 from mien_sensors.frame import BadFrame, ColorImage, DepthImage, Frame
-from mien_sensors.recordings.frame_files import FilePerFrame
+from mien_sensors.recordings.file_per_frame import FilePerFrame
 from mien_sensors.recordings.frame_range import EVERY_FRAME, FrameRange
-from mien_sensors.recordings.pictures import read_color, read_depth
+from mien_sensors.recordings.image_decoder import read_color, read_depth
 from mien_sensors.recordings.rgbd.calibration import read_calibration
 from mien_sensors.recordings.rgbd.timestamps import Timestamp, read_timestamps
 from mien_sensors.source import SourceInfo
@@ -21,6 +21,8 @@ Pixel = TypeVar("Pixel", bound=np.generic)
 
 
 class RgbdFolder(FilePerFrame):
+    """Reads the depth and colour images that share a stem as one frame."""
+
     def __init__(self, folder: Path, frames: FrameRange = EVERY_FRAME) -> None:
         self._folder = folder
         self._frames = frames

@@ -13,7 +13,10 @@ _OVERLAP_PX = 0.25
 
 
 def depth_seen_from(depth: DepthImage, view: Intrinsics, to_view: NDArray[np.float64] | None) -> DepthImage:
-    """`to_view` is (4, 4) in millimetres. Nearer surfaces hide farther ones, and edges are not blended."""
+    """Move a depth image to another camera. `to_view` is (4, 4), in millimetres.
+
+    Nearer surfaces hide farther ones, and edges are not blended.
+    """
     transform = np.eye(4) if to_view is None else np.array(to_view, np.float64)
     transform[:3, 3] /= depth.unit_mm
     pixels = np.zeros((view.height, view.width), np.uint16)

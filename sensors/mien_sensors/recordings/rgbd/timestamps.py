@@ -15,6 +15,8 @@ HEADER = "frame,device_time_s,unix_time_s"
 
 @dataclass(frozen=True, slots=True)
 class Timestamp:
+    """When a frame was taken, by the camera's clock and by the world's."""
+
     device_time_s: float
     unix_time_s: float | None = None
 
@@ -25,7 +27,7 @@ def format_row(frame: int, timestamp: Timestamp) -> str:
 
 
 def read_timestamps(path: Path, stems: Sequence[str]) -> list[Timestamp]:
-    """One timestamp for each file stem, matched by its number, so that deleting a frame shifts nothing."""
+    """Read a timestamp for each file stem, matched by number, so that deleting a frame shifts nothing."""
     try:
         return _match(_parse(read_text(path, limit_bytes=256 << 20)), stems)
     except (ValueError, csv.Error) as error:

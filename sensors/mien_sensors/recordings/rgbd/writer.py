@@ -10,19 +10,20 @@ from numpy.typing import NDArray
 from mien_sensors import files
 from mien_sensors.errors import InputError
 from mien_sensors.frame import Frame
-from mien_sensors.recordings.rgbd.calibration import Calibration, write_calibration
+from mien_sensors.recordings.rgbd.calibration import RgbdCalibration, write_calibration
 from mien_sensors.recordings.rgbd.timestamps import HEADER, Timestamp, format_row
 
 _ENCODER_OPTIONS = {"png": [], "jpg": [cv2.IMWRITE_JPEG_QUALITY, 95]}
 
 
 def require_unused(folder: Path) -> None:
+    """Raise `InputError` unless the folder is new or empty."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists, and a recording is never overwritten. Name a new folder")
 
 
 class RgbdWriter:
-    """Files are numbered from 0 as they are written. Nothing is created before the first frame.
+    """Writes frames to a new RGB-D folder, numbered from 0. Nothing is created before the first frame.
 
     The folder is marked as simulated if `simulated` is given or its first frame is simulated.
     """
@@ -40,7 +41,7 @@ class RgbdWriter:
         self._fps = fps
         self._simulated = simulated
         self._color_format = color_format
-        self._calibration: Calibration | None = None
+        self._calibration: RgbdCalibration | None = None
 
     def __enter__(self) -> Self:
         require_unused(self.folder)
@@ -50,7 +51,7 @@ class RgbdWriter:
         return None
 
     def write(self, frame: Frame) -> None:
-        """Depth from another viewpoint than colour's is moved to colour's, as the format requires."""
+        """Save a frame. Depth from another viewpoint is moved to colour's, as the format requires."""
         frame = self._registered(frame)
         images = {}
         if frame.color:
@@ -76,9 +77,8 @@ class RgbdWriter:
             return frame
         if frame.color is None and frame.depth_to_color is None:
             return frame  # another camera altogether, which `_check_camera` refuses
-        from mien_sensors.recordings.rgbd.registration import (
-            depth_seen_from,  # Numba loads slowly, and is seldom needed
-        )
+        # Numba loads slowly, and is seldom needed.
+        from mien_sensors.recordings.rgbd.registration import depth_seen_from
 
         return replace(frame, depth=depth_seen_from(frame.depth, view, frame.depth_to_color))
 
@@ -88,7 +88,7 @@ class RgbdWriter:
         known = self._calibration
         unit_mm = frame.depth.unit_mm if frame.depth else known.unit_mm if known else 1.0
         if known is None:
-            known = Calibration(image.intrinsics, unit_mm, self._fps, self._simulated or frame.simulated)
+            known = RgbdCalibration(image.intrinsics, unit_mm, self._fps, self._simulated or frame.simulated)
             self._create(known)
         if (image.intrinsics, unit_mm) != (known.intrinsics, known.unit_mm):
             raise InputError(
@@ -96,7 +96,7 @@ class RgbdWriter:
                 f"and an RGB-D folder holds one camera. {self.frame_count} frames are saved in {self.folder}"
             )
 
-    def _create(self, calibration: Calibration) -> None:
+    def _create(self, calibration: RgbdCalibration) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         # Exclusive, so that of two recorders that chose one folder, the second fails.
         with (self.folder / files.TIMESTAMPS_NAME).open("x", encoding="utf-8") as table:

@@ -15,22 +15,24 @@ _SLACK_IMAGES = 5
 
 
 def open_recording(sdk: Any, path: Path) -> tuple[Any, Any]:
-    """A pipeline, and the configuration that points it at the file."""
+    """Make a pipeline, and the configuration that points it at the file."""
     config = sdk.config()
     config.enable_device_from_file(str(path), repeat_playback=False)
     return sdk.pipeline(new_context(sdk)), config
 
 
 @dataclass(frozen=True, slots=True)
-class Timed:
+class TimedImage:
+    """One of the SDK's images, with its media time."""
+
     image: Any
     time_s: float  # from the stream's first image
 
 
-class Track:
-    """It never seeks, pauses or repeats: with real time off, these hang or mix frames.
+class RecordedStream:
+    """Steps through one stream's images. `current` is None at the end, and `following` one image before.
 
-    `current` is None at the end, and `following` one image before it.
+    It never seeks, pauses or repeats: with real time off, these hang or mix frames.
     """
 
     def __init__(self, sdk: Any, path: Path, profile: Any) -> None:
@@ -43,8 +45,8 @@ class Track:
         streams.request(self._config, profile)
         self._playback = self._config.resolve(self._pipeline).get_device().as_playback()
         self._reached_s = 0.0
-        self.current: Timed | None = None
-        self.following: Timed | None = None
+        self.current: TimedImage | None = None
+        self.following: TimedImage | None = None
 
     def __enter__(self) -> Self:
         self._playback.set_real_time(False)  # only before the start does this keep every image
@@ -60,7 +62,7 @@ class Track:
         self.current, self.following = self.following, self.following and self._read()
 
     def early_end(self) -> str | None:
-        """The SDK takes damage for the end of the file."""
+        """Say why the images ended before the file did, if so. The SDK takes damage for the end."""
         duration_s = self._playback.get_duration().total_seconds()
         if self.following or self._reached_s > duration_s - 1 - _SLACK_IMAGES / self.fps:
             return None
@@ -69,7 +71,7 @@ class Track:
             "The file is damaged there, or the camera stalled"
         )
 
-    def _read(self) -> Timed | None:
+    def _read(self) -> TimedImage | None:
         deadline = time.monotonic() + _PATIENCE_S
         while time.monotonic() < deadline:
             # The end is a time-out. Ask first, so that an image that arrives with the end is not missed.
@@ -78,7 +80,7 @@ class Track:
             if arrived and self._clock.is_new(image := frameset[0]):
                 time_s = self._clock.time_s(image)
                 self._reached_s = max(self._reached_s, time_s, self._playback.get_position() / 1e9)
-                return Timed(image, time_s)
+                return TimedImage(image, time_s)
             if ended and not arrived:
                 return None
         raise SourceError(f"{self._path}: playback is stuck. {FILE_REMEDY}")

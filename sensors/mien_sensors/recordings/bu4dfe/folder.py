@@ -17,16 +17,18 @@ from mien_sensors.recordings.bu4dfe.landmarks import eyes_and_nose, read_landmar
 from mien_sensors.recordings.bu4dfe.layout import MeshSequence, find_sequences, landmark_files
 from mien_sensors.recordings.bu4dfe.view import Viewpoint, render
 from mien_sensors.recordings.bu4dfe.vrml import Mesh, read_mesh
-from mien_sensors.recordings.frame_files import FilePerFrame
+from mien_sensors.recordings.file_per_frame import FilePerFrame
 from mien_sensors.recordings.frame_range import EVERY_FRAME, FrameRange
-from mien_sensors.recordings.pictures import read_color_halved
+from mien_sensors.recordings.image_decoder import read_color_halved
 from mien_sensors.source import SourceInfo
 
 FPS = 25.0
 _log = logging.getLogger(__name__)
 
 
-class Bu4dfePlayer(FilePerFrame):
+class Bu4dfeFolder(FilePerFrame):
+    """Renders each mesh under a folder as a depth and colour frame, sequence after sequence."""
+
     def __init__(self, folder: Path, frames: FrameRange = EVERY_FRAME) -> None:
         self._folder = folder
         self._frames = frames

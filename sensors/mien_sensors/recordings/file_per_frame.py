@@ -24,7 +24,7 @@ class FilePerFrame(ABC):
 
     @abstractmethod
     def _read(self, index: int) -> Frame:
-        """Raises `SourceError` for a frame that can't be read."""
+        """Read one frame, or raise `SourceError`."""
 
     @abstractmethod
     def _bad_frame(self, index: int, error: str) -> BadFrame: ...

@@ -14,16 +14,17 @@ _MAX_FILE_BYTES = 256 << 20
 
 
 def read_color(path: Path) -> NDArray[np.uint8]:
-    """Upright 8-bit BGR, whether the file is grey, has alpha or carries an EXIF orientation."""
+    """Read an image as upright 8-bit BGR, whether it is grey, has alpha or has an EXIF orientation."""
     return _decode(path, cv2.IMREAD_COLOR)
 
 
 def read_color_halved(path: Path) -> NDArray[np.uint8]:
-    """At half the width and height, and as stored, whatever its EXIF orientation."""
+    """Read an image as BGR at half its width and height, ignoring its EXIF orientation."""
     return _decode(path, cv2.IMREAD_REDUCED_COLOR_2 | cv2.IMREAD_IGNORE_ORIENTATION)
 
 
 def read_depth(path: Path) -> NDArray[np.uint16]:
+    """Read a 16-bit, one-channel image, and refuse any other."""
     pixels = _decode(path, cv2.IMREAD_UNCHANGED)
     if pixels.dtype != np.uint16 or pixels.ndim != 2:
         raise SourceError(

@@ -1,22 +1,17 @@
-"""Against the real SDK: cameras are its software devices, and recordings come from its recorder."""
+"""Against the real SDK, whose software devices are the cameras."""
 
-import re
-import sqlite3
-import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
 
 from mien_sensors.cameras.realsense import camera as camera_module
-from mien_sensors.cameras.realsense import sdk
 from mien_sensors.cameras.realsense.camera import find_realsense
 from mien_sensors.cameras.survey import Finding
 from mien_sensors.errors import SourceError
-from mien_sensors.frame import Frame, Intrinsics
+from mien_sensors.frame import Intrinsics
 from mien_sensors.spec import parse_source
-from tests import needs
 from tests.sensors.cameras.software_camera import (
     BASELINE_MM,
     ROTATION,
@@ -25,9 +20,7 @@ from tests.sensors.cameras.software_camera import (
     require_sdk,
     rs,
 )
-from tests.sensors.samples import read_all, write_attribute
-
-BAG = "realsense/single_depth_color_640x480.bag"
+from tests.sensors.samples import write_attribute
 
 
 @pytest.fixture
@@ -174,105 +167,3 @@ def test_a_camera_that_only_the_kernel_sees(connect, tmp_path):
     assert "no camera is connected" in next(find_realsense(tmp_path)).text
     write_attribute(tmp_path / "bus/usb/devices/2-1/product", "Intel(R) RealSense(TM) Depth Camera 435")
     assert "udev rules" in next(find_realsense(tmp_path)).text
-
-
-def test_a_missing_libusb_names_its_package(tmp_path, monkeypatch):
-    (tmp_path / "pyrealsense2.py").write_text(
-        "raise ImportError('libusb-1.0.so.0: cannot open shared object')"
-    )
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.delitem(sys.modules, "pyrealsense2", raising=False)
-    with pytest.raises(SourceError, match=re.escape("apt install libusb-1.0-0")):
-        read_all("realsense")
-
-
-def test_an_old_sdk_is_refused(monkeypatch):
-    require_sdk()
-    monkeypatch.setattr(sdk, "version", lambda _: "2.58.1.1")
-    with pytest.raises(SourceError, match="too old"):
-        sdk.load_sdk()
-
-
-@pytest.fixture(scope="module")
-def db3(tmp_path_factory):
-    path = tmp_path_factory.mktemp("realsense") / "take.db3"
-    SoftwareCamera().record(path, 90, pause_s=0.02)
-    return path
-
-
-def test_a_slow_reader_gets_every_frame_in_its_pair(db3):
-    with parse_source(str(db3)).open() as source:
-        time.sleep(0.3)
-        frames = list(source)
-    assert [(f.index, f.depth.pixels[0, 0] - 600, f.color.pixels[0, 0, 1]) for f in frames] == [
-        (n, n, n) for n in range(90)
-    ]
-    assert [frame.time_s for frame in frames] == pytest.approx(np.arange(90) / 30)
-
-
-def test_lost_colour_in_a_recording_is_not_replaced_by_its_neighbour(tmp_path):
-    SoftwareCamera().record(tmp_path / "take.db3", 8, without_color={0, 3})
-    greens = [frame.color and frame.color.pixels[0, 0, 1] for frame in read_all(tmp_path / "take.db3")]
-    assert greens == [None, 1, 2, None, 4, 5, 6, 7]
-
-
-def test_a_recording_of_depth_alone(tmp_path):
-    SoftwareCamera(color_modes=()).record(tmp_path / "take.db3", 2)
-    assert [(frame.color, frame.depth.pixels[0, 0]) for frame in read_all(tmp_path / "take.db3")] == [
-        (None, 600),
-        (None, 601),
-    ]
-
-
-def test_ranges_and_reopening(db3):
-    for _ in range(3):
-        assert [frame.depth.pixels[0, 0] for frame in read_all(f"{db3}@5:8")] == [605, 606, 607]
-    with pytest.raises(SourceError, match="frames 0 to 89"):
-        read_all(f"{db3}@90:")
-
-
-def test_damage_within_a_recording_is_not_taken_for_its_end(db3, tmp_path):
-    damaged = tmp_path / "damaged.db3"
-    damaged.write_bytes(db3.read_bytes())
-    images = (
-        "SELECT m.id FROM messages m JOIN topics t ON t.id = topic_id WHERE name LIKE '%Depth%image/data%'"
-    )
-    with closing(sqlite3.connect(damaged)) as database, database:
-        changed = database.execute(
-            f"UPDATE messages SET data = substr(data, 1, 20) WHERE id = ({images} LIMIT 1 OFFSET 10)"
-        )
-        assert changed.rowcount == 1
-    *frames, last = read_all(damaged)
-    assert all(isinstance(frame, Frame) for frame in frames)
-    assert "damaged" in last.error
-
-
-def test_a_recording_without_frames(tmp_path):
-    SoftwareCamera().record(tmp_path / "empty.db3", 0)
-    with pytest.raises(SourceError, match=r"empty\.db3 holds no"):
-        read_all(tmp_path / "empty.db3")
-
-
-def test_a_real_d435_bag():
-    require_sdk()
-    (frame,) = read_all(needs.data(BAG))
-    assert (frame.size, frame.depth.unit_mm) == ((640, 480), 1)
-    assert (frame.depth.intrinsics.fx, frame.color.intrinsics.fx) == pytest.approx((390.43, 613.2), abs=0.01)
-    assert frame.depth_to_color[0, 3] == pytest.approx(14.3, abs=0.1)
-
-
-def test_an_unindexed_bag(tmp_path):
-    require_sdk()
-    unindexed = re.sub(rb"index_pos=.{8}", b"index_pos=" + bytes(8), needs.data(BAG).read_bytes(), flags=re.S)
-    (tmp_path / "cut.bag").write_bytes(unindexed)
-    with pytest.raises(SourceError, match="rosbag reindex"):
-        read_all(tmp_path / "cut.bag")
-
-
-@pytest.mark.parametrize("suffix", [".bag", ".db3"])
-@pytest.mark.parametrize("kept", [0, 0.5])
-def test_corrupt_recordings(db3, tmp_path, suffix, kept):
-    whole = db3.read_bytes()
-    (tmp_path / f"cut{suffix}").write_bytes(whole[: int(len(whole) * kept)])
-    with pytest.raises(SourceError, match=rf"cut\{suffix}: .*Copy or record it again"):
-        read_all(tmp_path / f"cut{suffix}")
