@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint accuracy bench model
+.PHONY: demo test lint accuracy bench model pytorch
 
 demo: $(VENV)/installed
 	$(BIN)/mien serve
@@ -25,7 +25,9 @@ bench: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.level_curves
 	$(BIN)/python -m benchmarks.hmm
 
-model: $(VENV)/installed
+pytorch: $(VENV)/installed-train
+
+model: pytorch
 	$(BIN)/python -m mien_models.training.default
 
 $(BIN)/python:
@@ -37,4 +39,8 @@ $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/python
 
 $(VENV)/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install -c constraints.txt -e '.[dev]'
+	touch $@ $(VENV)/installed
+
+$(VENV)/installed-train: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install -c constraints.txt -e '.[train]'
 	touch $@ $(VENV)/installed

@@ -4,8 +4,8 @@ Run: python benchmarks/actions.py
 """
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -13,12 +13,11 @@ import numpy as np
 import typer
 from joblib import Parallel, delayed
 
-from mien_models.maths.arrays import Bool, Float64
+from mien_models.maths.arrays import Float64
 from mien_models.maths.dbn.cases import Cases
 from mien_models.maths.dbn.learning import fit_node
 from mien_models.maths.dbn.network import Dbn, DbnNode
 from mien_models.measure.actions.model import ActionModel
-from mien_models.measure.baseline import Baseline
 from mien_models.model import Model, load_model
 from mien_models.simulation import scripts
 from mien_models.simulation.assets import load_assets
@@ -26,15 +25,18 @@ from mien_models.simulation.conditions import Conditions, draw_conditions, setti
 from mien_models.simulation.person import make_person
 from mien_models.simulation.render import render
 from mien_models.threads import use_one_core
-from mien_models.training.data.datasets.coding import Coding
-from mien_models.training.data.takes import Take, observe, replay
-from mien_models.training.default import __main__ as default
-from mien_models.training.default.data import film_shuffle
+from mien_models.training.data.readings import observe, replay
+from mien_models.training.data.take import Take
+from mien_models.training.default.build import Groups
+from mien_models.training.default.films import behaviour, coding_of, film_shuffle
+from mien_models.training.evaluate.metrics import au_figures
 from mien_models.training.fit.actions.calibration import calibrate
 from mien_models.training.fit.actions.crosstalk import no_crosstalk
-from mien_models.training.fit.actions.frames import CodedTake, action_frames
+from mien_models.training.fit.actions.frames import action_frames
 from mien_models.training.fit.actions.table import ActionFrames
-from mien_models.vocabulary import AUS, PRESENT_INTENSITY
+from mien_models.training.fit.annotation import with_neutrals
+from mien_models.training.fit.measuring import networks_of
+from mien_models.vocabulary import AUS
 
 DATA = Path(os.environ.get("MIEN_DATA", "../shared/data"))
 REST_ROWS = 12
@@ -45,43 +47,26 @@ VIDEOS: dict[str, Callable[[int], Conditions]] = {
 }
 
 
-@dataclass(frozen=True)
-class Recording:
-    take: Take
-    present: Bool
-
-    @property
-    def neutral(self) -> Baseline:
-        return self.take.baseline(range(REST_ROWS))
-
-
-def film_behaviour(seed: int, video: str) -> Recording:
+def film_behaviour(seed: int, video: str) -> Take:
     """Expressions, single AUs and speech, with the head turning to 25°."""
     use_one_core()
     person = make_person(load_assets(DATA), seed, "test")
     script = scripts.mixed(person, seed, duration_s=10, turn_deg=25)
-    return Recording(observe(render(person, script, VIDEOS[video](seed))), script.present)
+    readings = observe(render(person, script, VIDEOS[video](seed)))
+    return Take(readings, person.name, coding=coding_of(script), rest_rows=REST_ROWS)
 
 
-def film_single_au(seed: int) -> Recording:
+def film_single_au(seed: int) -> Take:
     use_one_core()
     person = make_person(load_assets(DATA), seed, "test")
     script = scripts.single_au(person, AUS[seed % len(AUS)], seed, rest_s=0.5, hold_s=0.8)
     frames = render(person, script, setting("D435 at 0.6 m", seed, "both", "tight"))
-    return Recording(observe(frames), script.present)
+    return Take(observe(frames), person.name, coding=coding_of(script), rest_rows=REST_ROWS)
 
 
-def film_calibration(seed: int) -> CodedTake:
-    filmed = film_shuffle(DATA, seed, "color")
-    coding = Coding.blank(filmed.take.index)
-    coding.present[:] = filmed.intensities >= PRESENT_INTENSITY
-    return CodedTake(filmed.take, filmed.take.baseline(range(filmed.rest_rows)), coding, held_out=True)
-
-
-def without_networks(model: Model, takes: Sequence[CodedTake]) -> ActionFrames:
-    live = model.live
-    features, part = live.inputs["color"]
-    frames = action_frames(takes, {"color": (features, part.population.network, part.personal.network)})
+def without_networks(model: Model, takes: Sequence[Take]) -> ActionFrames:
+    """Frames for calibration in which the networks say nothing."""
+    frames = action_frames([], with_neutrals(takes, {}), networks_of(model.live))
     frames.inputs["color"].personal.logits[:] *= 0
     return frames
 
@@ -109,21 +94,16 @@ def variants(full: ActionModel, frames: ActionFrames, transitions: Cases) -> dic
     return {name: calibrate(one, frames, {"color": {True: range(count)}}) for name, one in models.items()}
 
 
-def rates(
-    model: Model, recordings: Iterable[Recording], given_neutral: bool = True, stills: bool = False
-) -> Float64:
+def rates(model: Model, takes: Sequence[Take], given_neutral: bool = True, stills: bool = False) -> Float64:
     """(3, AUs): false negative rate, false positive rate and F1. A missed face has no AUs."""
-    said, truth = [], []
-    for recording in recordings:
-        for face in replay(recording.take, model, recording.neutral if given_neutral else None, stills):
+    said = []
+    for take in takes:
+        neutral = take.readings.baseline(range(take.rest_rows)) if given_neutral else None
+        for face in replay(take.readings, model, neutral, stills):
             said.append([face is not None and au in face.active_aus for au in AUS])
-        truth.append(recording.present)
-    found, present = np.array(said), np.concatenate(truth)
-    missed, false = (present & ~found).sum(axis=0), (found & ~present).sum(axis=0)
-    positives = present.sum(axis=0)
-    positives = np.where(positives > 0, positives, np.nan)  # an AU that nobody showed has no figures
-    f1 = 2 * (positives - missed) / (2 * positives - missed + false)
-    return np.array([missed / positives, false / (len(present) - positives), f1])
+    present = np.concatenate([take.coding.present == 1 for take in takes])
+    figures = map(au_figures, present.T, np.transpose(said))
+    return np.array([(au.false_negative_rate, au.false_positive_rate, au.f1) for au in figures], float).T
 
 
 def print_table(columns: dict[str, list[str]]) -> None:
@@ -135,42 +115,38 @@ def print_table(columns: dict[str, list[str]]) -> None:
     print("\n".join(f"| {' | '.join(row)} |" for row in rows), end="\n\n")
 
 
-def compare(model: Model, films: dict[str, list[Recording]], calibration: Sequence[CodedTake]) -> None:
+def compare(model: Model, films: dict[str, list[Take]], calibration: Sequence[Take]) -> None:
     live = model.live
-    minutes = default.behaviour(load_assets(DATA), default.BEHAVIOUR_PEOPLE)
+    minutes = behaviour(load_assets(DATA), Groups().behaviour)
     transitions = Cases.of_transitions(minutes, len(AUS), live.actions.network.step_s)
     models = variants(live.actions, without_networks(model, calibration), transitions) | {
         "Full": live.actions
     }
-    for video, recordings in films.items():
+    for video, takes in films.items():
         columns = {}
         for name, actions in models.items():
-            table = rates(
-                replace(model, live=replace(live, actions=actions)), recordings, stills=name == ALONE
-            ).T
+            table = rates(replace(model, live=replace(live, actions=actions)), takes, stills=name == ALONE).T
             table = np.vstack([table, np.nanmean(table, axis=0)])
             columns[name] = [f"{missed:.1%} / {false:.1%} / {f1:.2f}" for missed, false, f1 in table]
-        frames = sum(len(recording.take) for recording in recordings)
-        found = sum(len(recording.take.rows("color")) for recording in recordings)
-        print(
-            f"Simulated {video}: {len(recordings)} unseen people, a face found in {found} of {frames} frames."
-        )
+        frames = sum(len(take) for take in takes)
+        found = sum(len(take.readings.rows("color")) for take in takes)
+        print(f"Simulated {video}: {len(takes)} unseen people, a face found in {found} of {frames} frames.")
         print(
             "False negatives / false positives / F1 of the most probable joint state, neutral face given:\n"
         )
         print_table(columns)
 
 
-def single_aus(model: Model, recordings: Sequence[Recording]) -> None:
+def single_aus(model: Model, takes: Sequence[Take]) -> None:
     columns = {}
     for use in ("color", "depth", "both"):
-        seen = [replace(recording, take=recording.take.using(use)) for recording in recordings]
+        seen = [replace(take, readings=take.readings.using(use)) for take in takes]
         visible = np.isin(AUS, model.live.actions.visible("depth")) | (use != "depth")
         for given_neutral in (True, False):
             f1 = np.where(visible, rates(model, seen, given_neutral)[2], np.nan)
             cells = [f"{value:.2f}".replace("nan", "null") for value in (*f1, np.nanmean(f1))]
             columns[f"{use}, neutral {'given' if given_neutral else 'learned'}"] = cells
-    print(f"Simulated D435 at 0.6 m, {len(recordings)} unseen people with one AU each.")
+    print(f"Simulated D435 at 0.6 m, {len(takes)} unseen people with one AU each.")
     print("F1 over the frames of all the sequences, so that mistaking one AU for another counts:\n")
     print_table(columns)
 
@@ -185,7 +161,8 @@ def main(
     films = {
         video: parallel(delayed(film_behaviour)(seed, video) for seed in range(people)) for video in VIDEOS
     }
-    compare(loaded, films, parallel(map(delayed(film_calibration), default.CALIBRATION_PEOPLE[: 3 * people])))
+    seeds = Groups().calibration[: 3 * people]
+    compare(loaded, films, parallel(delayed(film_shuffle)(DATA, "color", seed) for seed in seeds))
     single_aus(loaded, parallel(map(delayed(film_single_au), range(1000, 1000 + 3 * people))))
 
 

@@ -27,7 +27,7 @@ from mien_models.model import load_model
 from mien_models.observe.color.geometry import GEOMETRY_SIZE
 from mien_models.simulation.assets import load_assets
 from mien_models.threads import use_one_core
-from mien_models.training.default import behaviour
+from mien_models.training.default.films import behaviour
 from mien_models.vocabulary import AUS, Input
 
 DATA = Path(os.environ.get("MIEN_DATA", "../shared/data"))

@@ -1,5 +1,6 @@
 """What a test needs from the machine: users get a skip with the reason, and CI a failure."""
 
+import importlib.util
 import os
 import shutil
 from pathlib import Path
@@ -24,3 +25,9 @@ def data(relative=""):
 
 def program(name):
     return shutil.which(name) or missing(f"needs the program {name} on PATH")
+
+
+def torch():
+    if not importlib.util.find_spec("torch"):
+        missing("needs PyTorch: run `make pytorch`")
+    return importlib.import_module("torch")

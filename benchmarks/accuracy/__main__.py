@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.accuracy import kinect, london, steady, videos
-from benchmarks.accuracy.rows import Row, as_markdown
+from benchmarks.accuracy.rows import ScoreRow, as_markdown
 from benchmarks.accuracy.runs import USES, Runner
 from mien_models.model import load_model
 from mien_models.threads import use_one_core
@@ -44,7 +44,7 @@ def main() -> None:
 
     use_one_core()
     runner = Runner(load_model(options.model), (options.use,) if options.use else USES, not options.no_peer)
-    judged: list[Row] = []
+    judged: list[ScoreRow] = []
     for name in options.sections or SECTIONS:
         if rows := list(SECTIONS[name](runner)):
             print(f"## {name}\n\n{SECTIONS[name].__doc__}\n\n{as_markdown(rows)}\n", flush=True)

@@ -1,9 +1,8 @@
 """Takes of simulated people that the default model never saw."""
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
 
+from benchmarks.accuracy.runs import DATA
 from mien_models.simulation import scripts
 from mien_models.simulation.acting.script import Script
 from mien_models.simulation.assets import load_assets
@@ -11,15 +10,16 @@ from mien_models.simulation.conditions import setting
 from mien_models.simulation.person import make_person
 from mien_models.simulation.render import render
 from mien_models.threads import use_one_core
-from mien_models.training.data.takes import Take, observe
+from mien_models.training.data.readings import Readings, observe
 from mien_models.vocabulary import Use
 
-DATA = Path(os.environ.get("MIEN_DATA", "../shared/data"))
 GOOD_LIGHT, DARK = "D435 at 0.6 m", "D435 in the dark"
 
 
 @dataclass(frozen=True)
 class Shot:
+    """Whom to film, doing what, with which camera."""
+
     seed: int  # each is another person
     expression: str | None  # None for a face that only blinks and glances
     conditions: str = GOOD_LIGHT
@@ -28,11 +28,11 @@ class Shot:
     hold_s: float = 1.0
 
 
-Film = tuple[Script, list[Take]]
+Film = tuple[Script, list[Readings]]
 
 
 def film(shot: Shot) -> Film:
-    """At 60 fps there are three takes, tracked apart: every frame, every second one and every fourth."""
+    """Film a shot. At 60 fps it is read three times: every frame, every second one and every fourth."""
     use_one_core()
     person = make_person(load_assets(DATA), shot.seed, "test")
     if shot.expression:

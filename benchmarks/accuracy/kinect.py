@@ -9,7 +9,7 @@ from itertools import groupby
 
 import numpy as np
 
-from benchmarks.accuracy.rows import Row, read_as, share, top_class
+from benchmarks.accuracy.rows import ScoreRow, read_as, share, top_class
 from benchmarks.accuracy.runs import DATA, USES, Runner, frames_of
 from benchmarks.accuracy.units import separation
 from mien_models.results import Face
@@ -86,7 +86,7 @@ def analyse(runner: Runner, use: Use, baseline: str, chosen: list[Still]) -> Res
     return results
 
 
-def facing_rows(results: Results, use: Use, baseline: str) -> Iterator[Row]:
+def facing_rows(results: Results, use: Use, baseline: str) -> Iterator[ScoreRow]:
     for name, right in READINGS.items():
         if faces := [face for still, face in results.items() if still.face == name and still.pose in FACING]:
             target = _TARGETS.get((use, name)) if baseline == "own pose" else None
@@ -95,7 +95,7 @@ def facing_rows(results: Results, use: Use, baseline: str) -> Iterator[Row]:
             )
 
 
-def facing(runner: Runner) -> Iterator[Row]:
+def facing(runner: Runner) -> Iterator[ScoreRow]:
     """The three poses that face the camera, against their own neutral stills, lit and in the dark."""
     lit = [still for still in stills() if still.pose in FACING and still.face in READINGS]
     runs = {use: analyse(runner, use, "own pose", lit) for use in runner.uses}
@@ -109,7 +109,7 @@ def facing(runner: Runner) -> Iterator[Row]:
         yield _fusion(f"infrared dimmed to {_DARK_GAIN:.0%} with noise", runs | in_the_dark)
 
 
-def units(runner: Runner) -> Iterator[Row]:
+def units(runner: Runner) -> Iterator[ScoreRow]:
     """All nine poses without a baseline: finding the face, the nose tip and action units."""
     for use in runner.uses:
         results = analyse(runner, use, "none", stills())
@@ -130,7 +130,7 @@ def units(runner: Runner) -> Iterator[Row]:
             )
 
 
-def poses(runner: Runner) -> Iterator[Row]:
+def poses(runner: Runner) -> Iterator[ScoreRow]:
     """Each of the nine poses, against its own neutral still and against the frontal one."""
     labelled = [still for still in stills() if still.face in READINGS]
     for use in runner.uses:
@@ -150,7 +150,7 @@ def _right(still: Still, face: Face | None) -> bool:
     return top_class(face) in READINGS[still.face]
 
 
-def _fusion(light: str, runs: dict[Use, Results]) -> Row:
+def _fusion(light: str, runs: dict[Use, Results]) -> ScoreRow:
     hits = {use: list(map(_right, results, results.values())) for use, results in runs.items()}
     better = max(sum(hits["depth"]), sum(hits["color"])) / len(hits["both"])
     note = f"depth {sum(hits['depth'])}, color {sum(hits['color'])}"

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from benchmarks.accuracy.rows import Row, calibration_error, read_as
+from benchmarks.accuracy.rows import ScoreRow, calibration_error, read_as
 from benchmarks.accuracy.runs import DATA, Runner, frames_of
 from benchmarks.accuracy.units import separation
 from mien_models.results import Face
@@ -12,7 +12,7 @@ from mien_sensors.frame import Frame
 
 
 @dataclass(frozen=True, slots=True)
-class Person:
+class SitterFaces:
     groups: tuple[str, str]  # gender and ethnicity, in the data set's words
     photos: tuple[Frame, Frame]
     neutral: Face | None
@@ -20,7 +20,7 @@ class Person:
     smile_given_neutral: Face | None
 
 
-def unseen(runner: Runner) -> Iterator[Row]:
+def unseen(runner: Runner) -> Iterator[ScoreRow]:
     """The 21 people who are kept out of training."""
     if "color" not in runner.uses:
         return
@@ -36,13 +36,13 @@ def unseen(runner: Runner) -> Iterator[Row]:
         ("neutral photo", [person.smile_given_neutral for person in people], ["happiness"] * len(people)),
     ):
         error = calibration_error(answers, labels)
-        yield Row(
+        yield ScoreRow(
             "Expected calibration error", "color", baseline, error, f"{error:.3f}, {len(answers)} photos"
         )
     yield from _by_group(people)
 
 
-def seen(runner: Runner) -> Iterator[Row]:
+def seen(runner: Runner) -> Iterator[ScoreRow]:
     """The 65 people whose photos textured the training faces. Flattering, but the groups are larger."""
     if "color" in runner.uses:
         people = _analyse(runner, held_out=False)
@@ -50,7 +50,7 @@ def seen(runner: Runner) -> Iterator[Row]:
         yield from _by_group(people)
 
 
-def _analyse(runner: Runner, held_out: bool) -> list[Person]:
+def _analyse(runner: Runner, held_out: bool) -> list[SitterFaces]:
     with (DATA / "london" / "people.csv").open(encoding="utf-8", newline="") as file:
         listed = [row for row in csv.DictReader(file) if (int(row["face_id"]) % 5 == 1) == held_out]
     people = []
@@ -59,19 +59,22 @@ def _analyse(runner: Runner, held_out: bool) -> list[Person]:
             frames_of(f"london/{kind}/{row['face_id']}.jpg") for kind in ("neutral", "smiling")
         )
         faces = runner.stills([neutral, smile], "color") + runner.stills([smile], "color", [neutral])
-        people.append(Person((row["face_gender"], row["face_eth"]), (neutral, smile), *faces))
+        people.append(SitterFaces((row["face_gender"], row["face_eth"]), (neutral, smile), *faces))
     return people
 
 
-def _by_group(people: list[Person]) -> Iterator[Row]:
+def _by_group(people: list[SitterFaces]) -> Iterator[ScoreRow]:
     for kind in range(2):
         for group in sorted({person.groups[kind] for person in people}):
             yield from _readings(f", {group}", [person for person in people if person.groups[kind] == group])
 
 
 def _readings(
-    group: str, people: list[Person], neutral_target: float | None = None, smile_target: float | None = None
-) -> Iterator[Row]:
+    group: str,
+    people: list[SitterFaces],
+    neutral_target: float | None = None,
+    smile_target: float | None = None,
+) -> Iterator[ScoreRow]:
     neutrals, smiles = f"Neutrals read neutral{group}", f"Smiles read happiness{group}"
     yield read_as(neutrals, "color", "none", (one.neutral for one in people), ["neutral"], neutral_target)
     yield read_as(smiles, "color", "none", (one.smile for one in people), ["happiness"])

@@ -6,17 +6,20 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import bootstrap
+from sklearn.metrics import roc_auc_score
 
 from mien_models.maths.arrays import Float64
 from mien_models.results import Face
+from mien_models.training.evaluate.metrics import reliability, wilson_interval
 
-_Z = 1.96
 _RESAMPLES = 500
-_CALIBRATION_BINS = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class ScoreRow:
+    """One measure, with its result and its target."""
+
     measure: str
     use: str
     baseline: str
@@ -27,12 +30,6 @@ class Row:
     note: str = ""
 
 
-def wilson(hits: int, count: int) -> tuple[float, float]:
-    centre = (hits + _Z**2 / 2) / (count + _Z**2)
-    half = _Z * math.sqrt(hits * (count - hits) / count + _Z**2 / 4) / (count + _Z**2)
-    return max(centre - half, 0.0), min(centre + half, 1.0)
-
-
 def share(
     measure: str,
     use: str,
@@ -41,11 +38,11 @@ def share(
     at_least: float | None = None,
     under: float | None = None,
     note: str = "",
-) -> Row:
-    """`at_least` and `under` are shares of the outcomes."""
+) -> ScoreRow:
+    """A row for the share of outcomes that are true, which `at_least` and `under` set targets for."""
     results = list(outcomes)
     hits, count = sum(results), len(results)
-    low, high = wilson(hits, count)
+    low, high = wilson_interval(hits, count)
     target, passed = "", None
     if at_least is not None:
         needed = math.ceil(at_least * count - 1e-9)
@@ -54,7 +51,7 @@ def share(
         target, passed = f"< {under:.1%}", hits < under * count
     form = ".1%" if count > 200 else ".0%"
     result = f"{hits}/{count} = {hits / count:{form}} ({low:{form}}–{high:{form}})"
-    return Row(measure, use, baseline, hits / count, result, target, passed, note)
+    return ScoreRow(measure, use, baseline, hits / count, result, target, passed, note)
 
 
 def top_class(face: Face | None) -> str:
@@ -68,7 +65,8 @@ def read_as(
     faces: Iterable[Face | None],
     right: Collection[str],
     at_least: float | None = None,
-) -> Row:
+) -> ScoreRow:
+    """A row for the share of faces whose top class is among `right`, with a note of the others."""
     classes = [top_class(face) for face in faces]
     wrong = Counter(name for name in classes if name not in right)
     note = ", ".join(f"{name} {count}" for name, count in wrong.most_common())
@@ -76,28 +74,28 @@ def read_as(
 
 
 def auc(present: Sequence[float | None], absent: Sequence[float | None]) -> tuple[float, float, float]:
-    """With its bootstrap interval. A missing score loses every comparison."""
-    highs, lows = np.array(present, float)[:, None], np.array(absent, float)
-    wins = (highs > lows) + 0.5 * (highs == lows)
-    random = np.random.default_rng(0)
+    """The area under the ROC curve, and its bootstrap interval. A missing score loses every comparison."""
+    highs, lows = np.array(present, float), np.array(absent, float)
+    beyond = 1 + np.nanmax(np.abs(np.r_[0, highs, lows]))
+    highs, lows = np.nan_to_num(highs, nan=-beyond), np.nan_to_num(lows, nan=beyond)
 
-    def weights(count: int) -> Float64:
-        return random.multinomial(count, np.full(count, 1 / count), _RESAMPLES) / count
+    def area(highs: Float64, lows: Float64) -> float:
+        return float(roc_auc_score(np.arange(len(highs) + len(lows)) < len(highs), np.r_[highs, lows]))
 
-    resampled = ((weights(len(highs)) @ wins) * weights(len(lows))).sum(axis=1)
-    low, high = np.percentile(resampled, (2.5, 97.5)).tolist()
-    return float(wins.mean()), low, high
+    resampled = bootstrap((highs, lows), area, n_resamples=_RESAMPLES, method="percentile", rng=0)
+    low, high = resampled.confidence_interval
+    return area(highs, lows), float(low), float(high)
 
 
 def calibration_error(faces: Sequence[Face | None], labels: Sequence[str]) -> float:
     """Expected calibration error of the top class. A missed face counts as sure and wrong."""
-    sure = np.array([max(face.expression.values()) if face else 1.0 for face in faces])
-    right = np.array([top_class(face) == label for face, label in zip(faces, labels, strict=True)])
-    bins = np.minimum((sure * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
-    return float(np.abs(np.bincount(bins, sure - right)).sum() / len(faces))
+    sure = [max(face.expression.values()) if face else 1.0 for face in faces]
+    found = reliability(sure, [top_class(face) == label for face, label in zip(faces, labels, strict=True)])
+    assert found
+    return found.expected_error
 
 
-def as_markdown(rows: Iterable[Row]) -> str:
+def as_markdown(rows: Iterable[ScoreRow]) -> str:
     verdicts = {True: "pass", False: "**miss**", None: ""}
     lines = [
         ("Measure", "Input", "Baseline", "Result", "Target", "", "Note"),

@@ -34,12 +34,14 @@ def largest(faces_by_frame: Iterable[list[Face]]) -> list[Face | None]:
 
 @dataclass(frozen=True, slots=True)
 class Runner:
+    """Analyses frames with a model, and with MediaPipe for comparison."""
+
     model: Model
     uses: tuple[Use, ...] = USES
     with_peer: bool = True
 
     def video(self, frames: Iterable[Frame], use: Use, rest: Sequence[Frame] = ()) -> list[list[Face]]:
-        """`rest` is what `--neutral` would name."""
+        """Analyse frames as a video. `rest` is what `--neutral` would name."""
         return self._analyse(frames, use, rest, stills=False)
 
     def stills(self, frames: Iterable[Frame], use: Use, rest: Sequence[Frame] = ()) -> list[Face | None]:

@@ -12,41 +12,44 @@ import numpy as np
 from joblib import Memory, Parallel, delayed
 
 from benchmarks.accuracy.films import DARK, GOOD_LIGHT, Shot, film
-from benchmarks.accuracy.rows import Row, as_markdown, calibration_error, share, top_class
+from benchmarks.accuracy.rows import ScoreRow, as_markdown, calibration_error, share, top_class
 from benchmarks.accuracy.runs import USES
 from mien_models.model import Model, load_model
 from mien_models.results import Face
 from mien_models.simulation.acting.script import Script
 from mien_models.threads import use_one_core
-from mien_models.training.data.takes import Take, replay
+from mien_models.training.data.readings import Readings, replay
 from mien_models.vocabulary import EXPRESSIONS, NEUTRAL, Use
 
 
 def each_class(first_seed: int, people: int, **settings: object) -> list[Shot]:
+    """Shots of so many people, who take the classes in turn."""
     seeds = range(first_seed, first_seed + people)
     return [Shot(seed, EXPRESSIONS[seed % len(EXPRESSIONS)], **settings) for seed in seeds]
 
 
 def at_apex(shot: Shot, script: Script) -> list[int]:
-    """A neutral take has no apex, so it gives its second second."""
+    """The rows at the apex. A neutral take has none, so it gives its second second."""
     if shot.expression == NEUTRAL:
         return np.flatnonzero((script.time_s >= 1.5) & (script.time_s < 1.5 + shot.hold_s)).tolist()
     return [row for row, phase in enumerate(script.phases) if phase == "apex"]
 
 
 class Bench:
+    """Films simulated people, and scores a model on them."""
+
     def __init__(self, model: Model, cache: Path | None) -> None:
         self._model = model
         self._film = Memory(cache, verbose=0).cache(film)
 
-    def films(self, shots: Sequence[Shot]) -> list[tuple[Shot, Script, list[Take]]]:
+    def films(self, shots: Sequence[Shot]) -> list[tuple[Shot, Script, list[Readings]]]:
         filmed = Parallel(n_jobs=-1)(delayed(self._film)(shot) for shot in shots)
         return [(shot, *one) for shot, one in zip(shots, filmed, strict=True)]
 
-    def faces(self, take: Take, use: Use) -> list[Face | None]:
+    def faces(self, take: Readings, use: Use) -> list[Face | None]:
         return list(replay(take.using(use), self._model))
 
-    def accuracy(self, conditions: str, people: int) -> Iterator[Row]:
+    def accuracy(self, conditions: str, people: int) -> Iterator[ScoreRow]:
         films, accuracies = self.films(each_class(0, people, conditions=conditions)), {}
         for use in USES:
             apex, everything, truth = [], [], []
@@ -64,9 +67,9 @@ class Bench:
                 continue
             error = calibration_error(everything, truth)
             measure = f"{conditions}: calibration error, at rest and apex"
-            yield Row(measure, use, "learned", error, f"{error:.3f}", "≤ 0.05", error <= 0.05)
+            yield ScoreRow(measure, use, "learned", error, f"{error:.3f}", "≤ 0.05", error <= 0.05)
 
-    def delay(self) -> Iterator[Row]:
+    def delay(self) -> Iterator[ScoreRow]:
         delays_ms = []
         shots = [Shot(1000 + at, "happiness", use="depth", fps=30) for at in range(40)]
         for shot, script, (take,) in self.films(shots):
@@ -76,7 +79,7 @@ class Bench:
         prompt, note = (ms <= 300 for ms in delays_ms), f"median {np.median(delays_ms):+.0f} ms"
         yield share("Smiles reported within 300 ms of the apex", "depth", "learned", prompt, 1.0, note=note)
 
-    def holding(self) -> Iterator[Row]:
+    def holding(self) -> Iterator[ScoreRow]:
         films = self.films([Shot(2000 + at, "happiness", fps=10, hold_s=60) for at in range(8)])
         for use in USES:
             held = []
@@ -86,20 +89,20 @@ class Bench:
             note = f"by person: {', '.join(f'{np.mean(frames):.0%}' for frames in held)}"
             yield share("Frames of smiles held for 60 s", use, "learned", chain(*held), 0.99, note=note)
 
-    def rates(self) -> Iterator[Row]:
+    def rates(self) -> Iterator[ScoreRow]:
         agree = []
         for _, _, takes in self.films(each_class(3000, 14, use="depth", fps=60)):
             tops = [[top_class(face) for face in self.faces(take, "depth")] for take in takes]
             agree += [len(set(three)) == 1 for three in zip(tops[0][::4], tops[1][::2], tops[2], strict=True)]
         yield share("The top class agrees at 15, 30 and 60 fps", "depth", "learned", agree, 0.95)
 
-    def stillness(self) -> Iterator[Row]:
+    def stillness(self) -> Iterator[ScoreRow]:
         films = self.films([Shot(4000 + at, None, fps=10, hold_s=60) for at in range(3)])
         for use in USES:
             tops = [[top_class(face) for face in self.faces(take, use)] for _, _, (take,) in films]
             most = max(sum(before != after for before, after in pairwise(top)) for top in tops)
             measure = "Top class changes in a minute, worst of three still faces"
-            yield Row(measure, use, "learned", most, str(most), "≤ 1", most <= 1)
+            yield ScoreRow(measure, use, "learned", most, str(most), "≤ 1", most <= 1)
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from itertools import cycle, islice, pairwise
 import cv2
 import numpy as np
 
-from benchmarks.accuracy.rows import Row, read_as, share, top_class
+from benchmarks.accuracy.rows import ScoreRow, read_as, share, top_class
 from benchmarks.accuracy.runs import Runner, frames_of, largest
 from mien_models.results import Face
 from mien_sensors.frame import Frame
@@ -21,7 +21,7 @@ _PHOTOS = [
 _WEBCAM_NOISE, _WEBCAM_TREMOR_PX = 3.0, 0.3
 
 
-def mannequin(runner: Runner) -> Iterator[Row]:
+def mannequin(runner: Runner) -> Iterator[ScoreRow]:
     """A TrueDepth camera moving around a rigid head, which is frontal in frames 51 to 56."""
     frames = list(frames_of("truedepth-head-turn"))
     for use in runner.uses:
@@ -31,10 +31,10 @@ def mannequin(runner: Runner) -> Iterator[Row]:
             yield read_as("Frames 40–50 and 57–70 read neutral", use, baseline, near, ["neutral"], target)
             yield read_as("All frames, from profile on, read neutral", use, baseline, faces, ["neutral"])
         ids = len({face.id for face in faces if face})
-        yield Row("Ids given to the one head", use, "none", ids, str(ids), "1", ids == 1)
+        yield ScoreRow("Ids given to the one head", use, "none", ids, str(ids), "1", ids == 1)
 
 
-def scenes(runner: Runner) -> Iterator[Row]:
+def scenes(runner: Runner) -> Iterator[ScoreRow]:
     """A person 1.5 m away, and a D435 frameset without a face."""
     far, faceless = list(frames_of("far-person")), list(frames_of("realsense/single_depth_color_640x480.bag"))
     for use in runner.uses:
@@ -45,7 +45,7 @@ def scenes(runner: Runner) -> Iterator[Row]:
         yield share("D435 recording: one frame, with no face", use, "none", empty, 1.0)
 
 
-def stillness(runner: Runner) -> Iterator[Row]:
+def stillness(runner: Runner) -> Iterator[ScoreRow]:
     """No real recording holds still for a minute, so these are made from real frames, at 15 a second."""
     frontal = list(frames_of("truedepth-head-turn@51:57"))
     for use in runner.uses:
@@ -79,8 +79,8 @@ def _filmed(photo: Frame, random: np.random.Generator) -> Iterator[Frame]:
         yield replace(photo, color=replace(photo.color, pixels=noisy))
 
 
-def _changes(measure: str, use: str, takes: Sequence[list[Face | None]]) -> Row:
+def _changes(measure: str, use: str, takes: Sequence[list[Face | None]]) -> ScoreRow:
     settled = [[top_class(face) for face in faces[_SETTLING_S * _STILL_FPS :]] for faces in takes]
     changes = sum(before != after for classes in settled for before, after in pairwise(classes))
     always_seen = not any("no face" in classes for classes in settled)
-    return Row(measure, use, "none", changes, str(changes), "≤ 1", changes <= 1 and always_seen)
+    return ScoreRow(measure, use, "none", changes, str(changes), "≤ 1", changes <= 1 and always_seen)

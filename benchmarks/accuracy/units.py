@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from benchmarks.accuracy.rows import Row, auc
+from benchmarks.accuracy.rows import ScoreRow, auc
 from benchmarks.peer import Scores
 from mien_models.results import Face
 
@@ -34,7 +34,7 @@ def separation(
     faces: Sequence[Face | None],
     peer: Sequence[Scores] | None = None,
     at_least: float | None = None,
-) -> Iterator[Row]:
+) -> Iterator[ScoreRow]:
     """AUC between the frames labelled True and those labelled False."""
     measure = f"{units}: {contrast}, AUC"
     ours = [probability(face, units) for face in faces]
@@ -42,14 +42,14 @@ def separation(
         return  # this input can't see the unit
     value, result = _auc(ours, labels)
     target, passed = ("", None) if at_least is None else (f"≥ {at_least}", value >= at_least)
-    yield Row(measure, use, baseline, value, result, target, passed)
+    yield ScoreRow(measure, use, baseline, value, result, target, passed)
     if peer:
         theirs = [sum(scores[name] for name in BLENDSHAPES[units]) if scores else None for scores in peer]
         their_value, their_result = _auc(theirs, labels)
         found = f"{sum(map(bool, peer))}/{len(peer)}"
         note = f"{'+'.join(BLENDSHAPES[units])}: {their_result}; it found {found} faces"
         passed = value >= their_value
-        yield Row(
+        yield ScoreRow(
             f"{measure}, beside MediaPipe", use, baseline, value, result, f"≥ {their_value:.3f}", passed, note
         )
 

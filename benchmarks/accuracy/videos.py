@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from benchmarks.accuracy.rows import Row, read_as, share, top_class
+from benchmarks.accuracy.rows import ScoreRow, read_as, share, top_class
 from benchmarks.accuracy.runs import DATA, Runner, frames_of, largest
 from benchmarks.accuracy.units import separation
 from mien_models.results import Face
@@ -32,7 +32,7 @@ _OUT_OF_RANGE = {
 }
 
 
-def talking(runner: Runner) -> Iterator[Row]:
+def talking(runner: Runner) -> Iterator[ScoreRow]:
     """Five people of the GRID corpus, talking plainly."""
     if "color" not in runner.uses:
         return
@@ -53,7 +53,7 @@ def talking(runner: Runner) -> Iterator[Row]:
         yield from separation("AU25", contrast, "color", "none", labels, faces, at_least=0.9)
 
 
-def acting(runner: Runner) -> Iterator[Row]:
+def acting(runner: Runner) -> Iterator[ScoreRow]:
     """One actor of CREMA-D, speaking one sentence in six ways."""
     if "color" not in runner.uses:
         return
@@ -71,7 +71,7 @@ def acting(runner: Runner) -> Iterator[Row]:
                 f"{means[name]:.2f}, {len(faces)} frames",
                 f"best other: {rival} {means[rival]:.2f}",
             )
-            yield Row(
+            yield ScoreRow(
                 f"Mean posterior of {name} in its clip",
                 "color",
                 baseline,
@@ -83,7 +83,7 @@ def acting(runner: Runner) -> Iterator[Row]:
             )
 
 
-def identities(runner: Runner) -> Iterator[Row]:
+def identities(runner: Runner) -> Iterator[ScoreRow]:
     """Intel's sample videos in which the same people stay in view."""
     if "color" not in runner.uses:
         return
@@ -96,7 +96,7 @@ def identities(runner: Runner) -> Iterator[Row]:
         yield share(f"{name}: {people} in view, with the same ids", "color", "none", kept, 1.0, note=note)
 
 
-def absence(runner: Runner) -> Iterator[Row]:
+def absence(runner: Runner) -> Iterator[ScoreRow]:
     """Intel's sample videos without a face, or with none in range."""
     if "color" not in runner.uses:
         return

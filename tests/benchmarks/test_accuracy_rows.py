@@ -2,27 +2,19 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
-from sklearn.metrics import roc_auc_score
 
-from benchmarks.accuracy.rows import auc, calibration_error, read_as, share, wilson
+from benchmarks.accuracy.rows import auc, calibration_error, read_as, share
 
 
 def face(neutral):
     return SimpleNamespace(expression={"neutral": neutral, "happiness": 1 - neutral})
 
 
-@pytest.mark.parametrize(("hits", "count"), [(0, 18), (9, 18), (21, 21), (3, 1189)])
-def test_the_interval_is_scipys(hits, count):
-    expected = binomtest(hits, count).proportion_ci(method="wilson")
-    assert wilson(hits, count) == pytest.approx(tuple(expected), abs=1e-4)
-
-
-def test_auc_is_scikit_learns_with_ties():
+def test_auc_is_the_share_of_pairs_in_order_with_half_for_a_tie():
     random = np.random.default_rng(0)
     present, absent = random.normal(1, 1, 30).round(), random.normal(0, 1, 50).round()
     value, low, high = auc(present, absent)
-    assert value == pytest.approx(roc_auc_score([1] * 30 + [0] * 50, np.r_[present, absent]))
+    assert value == pytest.approx(np.mean(np.sign(present[:, None] - absent) + 1) / 2)
     assert low < value < high
 
 

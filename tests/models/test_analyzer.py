@@ -7,7 +7,7 @@ from mien_models.analyzer import Analyzer, baseline_from_frames
 from mien_models.measure.baseline import NoBaselineError, NoFaceError, SeveralFacesError
 from mien_models.model import load_model
 from mien_models.simulation import scripts
-from mien_models.training.data.takes import observe, replay
+from mien_models.training.data.readings import observe, replay
 from mien_sensors.errors import InputError
 from mien_sensors.frame import ColorImage, Frame, Intrinsics
 from tests import needs

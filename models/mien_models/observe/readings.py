@@ -17,9 +17,6 @@ from mien_models.observe.depth.tracker import Head, face_evidence
 from mien_models.observe.grading import ramp, verdict
 from mien_models.vocabulary import Input
 
-# Raised whenever the same frame would give another reading, so that cached ones are made again.
-FEATURE_VERSION = 1
-
 # A depth reading is the flattened range image. A colour reading has these parts.
 GEOMETRY = slice(0, GEOMETRY_SIZE)
 GABOR = slice(GEOMETRY.stop, GEOMETRY.stop + GABOR_SIZE)

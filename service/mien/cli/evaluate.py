@@ -18,10 +18,10 @@ from mien.cli.training_job import (
     Data,
     Force,
     Inputs,
-    Job,
     Jobs,
     Profile,
     Seed,
+    TrainingJob,
     named_model,
     running,
     say,
@@ -29,12 +29,13 @@ from mien.cli.training_job import (
 from mien.outputs.staging import staged
 from mien_models.model import Model
 from mien_models.training.data.corpus import Corpus
-from mien_models.training.data.datasets.examples import Dataset
+from mien_models.training.data.datasets.dataset import Dataset
 from mien_models.training.data.datasets.layouts import read_dataset
 from mien_models.training.data.extraction import Wanted
 from mien_models.training.evaluate.evaluation import cross_validate, score_model, split_subjects
-from mien_models.training.evaluate.report import Method, Report, tables
+from mien_models.training.evaluate.report import EvaluationMethod, EvaluationReport, tables
 from mien_models.training.evaluate.report_page import to_html
+from mien_models.training.fit.recipe import live_part
 from mien_models.training.fit.user_models import lacking_labels, train_live, train_paper, trained_subjects
 from mien_models.training.le2011 import experiment as le2011
 from mien_models.vocabulary import Use
@@ -85,19 +86,16 @@ def evaluate(
     # Only the paper profile starts from nothing.
     from_nothing = not studies if protocol else profile == "paper"
     start = None if from_nothing else named_model(model or base)
+    if start and not model:
+        live_part(start)  # fails before the long part
     notes = _check_subjects(dataset, start, allow_trained_subjects) if start else []
     json_path, html_path = _report_paths(output)
     with running(jobs, cache) as job:
         with staged(json_path, force) as json_file, staged(html_path, force) as html_file:
             if model and start:
                 notes += _check_labels(dataset, start, allow_unknown_labels)
-                report = _score(
-                    job,
-                    dataset,
-                    start,
-                    use,
-                    Method(f"The model {model.name}", start.profile, seed, [], notes),
-                )
+                method = EvaluationMethod(f"The model {model.name}", start.profile, seed, [], notes)
+                report = _score(job, dataset, start, use, method)
             else:
                 count = folds or (le2011.FOLDS if protocol else None)
                 run = _repeat_paper if protocol else _cross_validate
@@ -108,7 +106,7 @@ def evaluate(
         say(f"Wrote {json_path} and {html_path}")
 
 
-def print_report(report: Report) -> None:
+def print_report(report: EvaluationReport) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     for line in (report.summary, *report.warnings):
         console.print(printable(line))
@@ -128,7 +126,7 @@ def _report_paths(output: Path) -> tuple[Path, Path]:
 
 
 def _check_subjects(dataset: Dataset, model: Model, allowed: bool) -> list[str]:
-    known = trained_subjects(model, (example.subject for example in dataset.examples))
+    known = trained_subjects(model, (take.subject for take in dataset.takes))
     problem = f"model was trained on {len(known)} of these subjects (first {', '.join(known[:3])})"
     if known and not allowed:
         raise InputError(
@@ -139,7 +137,7 @@ def _check_subjects(dataset: Dataset, model: Model, allowed: bool) -> list[str]:
 
 
 def _check_labels(dataset: Dataset, model: Model, allowed: bool) -> list[str]:
-    lacking = ", ".join(lacking_labels(model, (example.label for example in dataset.examples)))
+    lacking = ", ".join(lacking_labels(model, (take.label for take in dataset.takes)))
     if lacking and not allowed:
         raise InputError(
             f"the model has no class {lacking}: its classes are {', '.join(model.classes)}. "
@@ -148,23 +146,23 @@ def _check_labels(dataset: Dataset, model: Model, allowed: bool) -> list[str]:
     return [f"The model has no class {lacking}, so those takes count as wrong."] if lacking else []
 
 
-def _score(job: Job, dataset: Dataset, model: Model, use: Use | None, method: Method) -> Report:
+def _score(
+    job: TrainingJob, dataset: Dataset, model: Model, use: Use | None, method: EvaluationMethod
+) -> EvaluationReport:
     corpus = job.load(dataset, Wanted.of(model.profile, use))
-    return Report.of(corpus, method, score_model(corpus, model, job.workers), None)
+    return EvaluationReport.of(corpus, method, score_model(corpus, model, job.workers), None)
 
 
 def _cross_validate(
-    job: Job,
+    job: TrainingJob,
     dataset: Dataset,
     base: Model | None,
     use: Use | None,
     count: int | None,
     seed: int,
     notes: list[str],
-) -> Report:
-    split_subjects(
-        {example.subject for example in dataset.examples}, count, seed
-    )  # fails before the long part
+) -> EvaluationReport:
+    split_subjects({take.subject for take in dataset.takes}, count, seed)  # fails before the long part
     profile = "live" if base else "paper"
     corpus = job.load(dataset, Wanted.of(profile, use))
     folds = split_subjects(corpus.subjects, count, seed)
@@ -172,38 +170,40 @@ def _cross_validate(
         partial(train_live, base=base, seed=seed) if base else partial(train_paper, seed=seed)
     )
     scores = cross_validate(corpus, folds, train, job.workers, "Cross-validating")
-    method = Method(f"Cross-validation by subject in {len(folds)} folds", profile, seed, folds, notes)
-    return Report.of(corpus, method, scores, None)
+    method = EvaluationMethod(
+        f"Cross-validation by subject in {len(folds)} folds", profile, seed, folds, notes
+    )
+    return EvaluationReport.of(corpus, method, scores, None)
 
 
 def _repeat_paper(
-    job: Job,
+    job: TrainingJob,
     dataset: Dataset,
     base: Model | None,
     use: Use | None,
     count: int | None,
     seed: int,
     notes: list[str],
-) -> Report:
+) -> EvaluationReport:
     """The studies run if there is a base for the live profile."""
     three, others = le2011.choose(dataset, seed)
-    split_subjects({example.subject for example in three.examples}, count, seed)  # fails before the long part
+    split_subjects({take.subject for take in three.takes}, count, seed)  # fails before the long part
     corpus = job.load(three, le2011.wanted_of_three(base is not None, use))
-    if base and others.examples:
+    if base and others.takes:
         more = job.load(others, Wanted.of("paper", None))
         corpus = replace(
             corpus,
-            samples=corpus.samples + more.samples,
+            takes=corpus.takes + more.takes,
             skipped_takes=corpus.skipped_takes + more.skipped_takes,
         )
     folds = split_subjects(corpus.subjects, count, seed)
-    method = Method(
+    method = EvaluationMethod(
         "The protocol of Le, Tang and Huang", "paper", seed, folds, notes + le2011.departures(corpus, folds)
     )
     scores = le2011.run_experiment(corpus, folds, seed, job.workers)
-    return Report.of(
+    return EvaluationReport.of(
         corpus,
         method,
         scores,
-        le2011.run_studies(corpus, folds, base, seed, job.workers) if base else le2011.Protocol(),
+        le2011.run_studies(corpus, folds, base, seed, job.workers) if base else le2011.PUBLISHED,
     )

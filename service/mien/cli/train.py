@@ -23,10 +23,11 @@ from mien.cli.training_job import (
 from mien.outputs.staging import staged
 from mien_models.model import Model, model_from_bytes, model_to_bytes
 from mien_models.training.data.corpus import Corpus, counted
-from mien_models.training.data.datasets.examples import Dataset
+from mien_models.training.data.datasets.dataset import Dataset
 from mien_models.training.data.datasets.labels import in_order
 from mien_models.training.data.datasets.layouts import read_dataset
 from mien_models.training.data.extraction import Wanted
+from mien_models.training.fit.recipe import live_part
 from mien_models.training.fit.user_models import adapt_to_person, lacking_labels, train_live, train_paper
 from mien_sensors.errors import InputError
 
@@ -61,8 +62,8 @@ def train(
         start = named_model(base)
         if adapt:
             _require_adaptable(dataset, start, profile)
-        elif start.live is None:
-            raise InputError("the base has the paper profile. Add --adapt, or name a live base")
+        else:
+            live_part(start)
         learn = partial(adapt_to_person, base=start) if adapt else partial(train_live, base=start, seed=seed)
     wanted = Wanted.of(start.profile if start else "paper", use)
     with running(jobs, cache) as job:
@@ -77,8 +78,8 @@ def train(
 
 
 def _require_adaptable(dataset: Dataset, model: Model, profile: str | None) -> None:
-    subjects = sorted({example.subject for example in dataset.examples})
-    labels = [example.label for example in dataset.examples]
+    subjects = sorted({take.subject for take in dataset.takes})
+    labels = [take.label for take in dataset.takes]
     if profile not in (None, model.profile):
         raise InputError(f"--adapt keeps the base's profile, which is {model.profile}. Leave out --profile")
     if len(subjects) > 1:
@@ -94,7 +95,7 @@ def _require_adaptable(dataset: Dataset, model: Model, profile: str | None) -> N
 
 
 def _summarise(corpus: Corpus, model: Model, base: Model | None) -> None:
-    takes = Counter(sample.label for sample in corpus.samples)
+    takes = Counter(take.label for take in corpus.takes)
     if labels := in_order(takes):
         say(
             f"Takes of {counted(len(corpus.subjects), 'subject')}: "

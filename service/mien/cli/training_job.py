@@ -19,7 +19,7 @@ from mien_models.model import Model, load_model
 from mien_models.threads import use_one_core
 from mien_models.training.data.cache import FeatureCache
 from mien_models.training.data.corpus import Corpus, counted, load_corpus
-from mien_models.training.data.datasets.examples import Dataset
+from mien_models.training.data.datasets.dataset import Dataset
 from mien_models.training.data.extraction import Wanted
 from mien_models.training.data.workers import Workers
 from mien_models.vocabulary import Use
@@ -33,7 +33,7 @@ Data = Annotated[
 ]
 Profile = Annotated[
     Literal["live", "paper"] | None,
-    typer.Option(help="live (the default) follows streams; paper classifies whole sequences of depth."),
+    typer.Option(help="live (the default) follows streams; paper is the level-curve classifier, for depth."),
 ]
 Base = Annotated[Path | None, typer.Option(help="The model to build on, else the built-in one.")]
 Inputs = Annotated[Use | None, typer.Option(help="Which images to use, else all that each take has.")]
@@ -48,22 +48,27 @@ _EXIT_INTERRUPTED = 130
 
 
 def say(text: str) -> None:
+    """Tell the user, on standard error."""
     print(printable(text), file=sys.stderr)
 
 
 def named_model(path: Path | None) -> Model:
+    """Load a model file, or the built-in model for None and for `default`."""
     return load_model(None if path == Path("default") else path)
 
 
-class Job:
+class TrainingJob:
+    """The workers and cache of one command, and whether it has skipped anything."""
+
     def __init__(self, jobs: int | None, cache: Path | None) -> None:
         self.workers = Workers(jobs or joblib.cpu_count(), _with_progress)
         self.cache = FeatureCache(cache or platformdirs.user_cache_path("mien", appauthor=False) / "features")
         self.skipped_any = False
 
     def load(self, dataset: Dataset, wanted: Wanted, only_faces: bool = False) -> Corpus:
+        """Read a data set's takes, and say what was skipped."""
         corpus = load_corpus(dataset, wanted, self.cache, self.workers)
-        say(f"Read {len(corpus.samples)} takes, {corpus.cached_takes} from the cache in {self.cache.folder}")
+        say(f"Read {len(corpus.takes)} takes, {corpus.cached_takes} from the cache in {self.cache.folder}")
         corpus = corpus.with_faces() if only_faces else corpus
         for skipped in corpus.skipped_takes:
             say(f"Skipped {skipped.name}: {skipped.cause}")
@@ -77,12 +82,12 @@ class Job:
 
 
 @contextmanager
-def running(jobs: int | None, cache: Path | None) -> Iterator[Job]:
-    """Exits with 3 if the job finished but skipped something."""
+def running(jobs: int | None, cache: Path | None) -> Iterator[TrainingJob]:
+    """Run a job that can be interrupted, and exit with 3 if it finished but skipped something."""
     use_one_core()  # sums then come out the same however many cores there are
     # joblib takes a worker that loads its kernels late for one that leaks, and replaces it. Nothing is lost.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-    job = Job(jobs, cache)
+    job = TrainingJob(jobs, cache)
     try:
         with stop_request(graceful=False):
             yield job

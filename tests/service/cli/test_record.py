@@ -68,8 +68,8 @@ def test_a_guided_session_leaves_a_set_that_training_reads(tmp_path):
     source = rgbd_folder(tmp_path / "source", [str(n) for n in range(80)], color=False, fps=2)
     result = record(source, "-o", tmp_path / "set", "--guided", "--subject", "ann")
     assert re.findall(r"NOW, and hold it: (\w+)", result.stderr) == list(EXPRESSIONS)
-    examples = read_folders(tmp_path / "set").examples
-    assert sorted((each.subject, each.label) for each in examples) == [
+    takes = read_folders(tmp_path / "set").takes
+    assert sorted((each.subject, each.label) for each in takes) == [
         ("ann", name) for name in sorted(EXPRESSIONS)
     ]
     anger = read_all(tmp_path / "set" / "ann" / "anger" / "take01")

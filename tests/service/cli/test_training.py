@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 
 from mien.cli.main import app
 from mien_models.model import load_model
-from mien_models.training.data import corpus
-from mien_models.training.data.datasets.examples import subject_hash
+from mien_models.training.data import extraction
+from mien_models.training.data.datasets.dataset import subject_hash
 from mien_sensors.errors import InputError
 from tests import needs
 from tests.server import Server, receive
@@ -73,7 +73,7 @@ def test_a_recorded_class_that_the_default_lacks_appears_in_the_stream(model, tm
 
 
 def test_an_interrupted_run_resumes_and_a_seed_gives_the_same_file(mien, takes, model, tmp_path, monkeypatch):
-    extract, calls = corpus.extract, []
+    extract, calls = extraction.extract, []
 
     def interrupted(*arguments, **options):
         calls.append(None)
@@ -81,7 +81,7 @@ def test_an_interrupted_run_resumes_and_a_seed_gives_the_same_file(mien, takes, 
             raise KeyboardInterrupt
         return extract(*arguments, **options)
 
-    monkeypatch.setattr(corpus, "extract", interrupted)
+    monkeypatch.setattr(extraction, "extract", interrupted)
     command = ("train", takes, "-o", tmp_path / "again.mien", "--cache", tmp_path / "cache")
     assert "same command" in mien(*command, status=130)
     assert [path.name for path in tmp_path.iterdir()] == ["cache"]

@@ -10,7 +10,6 @@ from mien_models.observe.depth.level_curves import FEATURES, SIZE_PX, Curves, ch
 from mien_models.observe.depth.range_image import Grid, range_image
 from mien_models.observe.depth.tracker import Head
 
-PAPER_FEATURE_VERSION = 1
 EYE_LEVEL = 0.4
 
 # The face area is an ellipse about the nose tip, for eyes that lie like this from it.

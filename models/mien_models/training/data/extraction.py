@@ -1,24 +1,29 @@
-"""From a recording's frames to its features, for either profile or both, in one pass."""
+"""From a recording's frames to its readings, for either profile or both, in one pass."""
 
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mien_models.maths.arrays import Float32
+from mien_models.measure.paper_model import FEWEST_FRAMES
 from mien_models.observe.observer import PaperFeatures
 from mien_models.simulation.rendering.noise import noise
-from mien_models.training.data.takes import Take, observe
+from mien_models.threads import use_one_core
+from mien_models.training.data.readings import Readings, observe
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError
 from mien_sensors.frame import BadFrame, Frame
+from mien_sensors.spec import SourceSpec
 
 _NOISE_GRAIN_MM = 2.8  # a D435's at 0.6 m
-_FEWEST_PAPER_FRAMES = 5  # one for each fifth of the sequence
 
 
 @dataclass(frozen=True)
 class Wanted:
+    """Which readings to take of a recording."""
+
     live: bool = False
     use: Use | None = None  # by the live profile
     paper_noises_mm: tuple[float, ...] = ()  # the paper profile, once with each of these added to the depth
@@ -30,48 +35,58 @@ class Wanted:
         return cls(live=True, use=use) if profile == "live" else cls(paper_noises_mm=(0.0,))
 
 
-@dataclass(frozen=True, eq=False)
-class Extracted:
-    take: Take | None
-    motions: dict[float, Float32]  # by added noise: (frames with a face, 600); left out where there was none
-    bad_frames: tuple[BadFrame, ...]
-    simulated: bool
+def extract_source(source: SourceSpec, wanted: Wanted, digest: str) -> Readings:
+    """Open a recording and read it. The digest of its content seeds any noise."""
+    use_one_core()
+    with source.open() as opened:
+        if not opened.info.has_depth and (wanted.paper_noises_mm or wanted.use == "depth"):
+            raise InputError("it has no depth, which the paper profile and --use depth need")
+        if not opened.info.has_color and wanted.use == "color":
+            raise InputError("it has no colour, which --use color needs")
+        readings = extract(opened, wanted, noise_seed=zlib.crc32(digest.encode()))
+    # Cached readings outlive the folder's name.
+    bad = (replace(one, error=one.error.replace(source.target, ".")) for one in readings.bad_frames)
+    return replace(readings, bad_frames=tuple(bad))
 
-    @property
-    def has_face(self) -> bool:
-        return bool(self.motions or (self.take and self.take.values))
 
-
-def extract(frames: Iterable[Frame | BadFrame], wanted: Wanted, noise_seed: int = 0) -> Extracted:
+def extract(frames: Iterable[Frame | BadFrame], wanted: Wanted, noise_seed: int = 0) -> Readings:
+    """Take the wanted readings of one sequence. It is an error if none of its frames can be read."""
     random = np.random.default_rng(noise_seed)
     papers = {noise_mm: PaperFeatures() for noise_mm in wanted.paper_noises_mm}
     rows: dict[float, list[Float32]] = {noise_mm: [] for noise_mm in papers}
-    bad_frames: list[BadFrame] = []
-    origins: set[tuple[str | None, bool]] = set()
+    sequences: set[str | None] = set()
 
-    def passing() -> Iterator[Frame | BadFrame]:
+    def through_paper_features() -> Iterator[Frame | BadFrame]:
         for frame in frames:
-            if isinstance(frame, BadFrame):
-                bad_frames.append(frame)
-            else:
-                origins.add((frame.sequence, frame.simulated))
-                if len({sequence for sequence, _ in origins}) > 1:
+            if isinstance(frame, Frame):
+                sequences.add(frame.sequence)
+                if len(sequences) > 1:
                     raise InputError("it holds several sequences. Name each as a take of its own")
                 for noise_mm, paper in papers.items():
                     if (motion := paper.step(_with_noise(frame, noise_mm, random))) is not None:
                         rows[noise_mm].append(motion)
             yield frame
 
-    take = observe(passing(), wanted.use) if wanted.live else None
-    if not wanted.live:
-        for _ in passing():
-            pass
-    if not origins:
-        raise InputError(bad_frames[0].error if bad_frames else "it has no frames")
-    motions = {
-        noise_mm: np.array(found) for noise_mm, found in rows.items() if len(found) >= _FEWEST_PAPER_FRAMES
-    }
-    return Extracted(take, motions, tuple(bad_frames), any(simulated for _, simulated in origins))
+    readings = (
+        observe(through_paper_features(), wanted.use) if wanted.live else _listed(through_paper_features())
+    )
+    if len(readings.bad_frames) == len(readings):
+        raise InputError(readings.bad_frames[0].error if readings.bad_frames else "it has no frames")
+    motions = {noise_mm: np.array(found) for noise_mm, found in rows.items() if len(found) >= FEWEST_FRAMES}
+    return replace(readings, motions=motions)
+
+
+def _listed(frames: Iterable[Frame | BadFrame]) -> Readings:
+    """A row for each frame, with no search for faces."""
+    index, time_s, bad_frames, simulated = [], [], [], False
+    for frame in frames:
+        index.append(frame.index)
+        time_s.append(frame.time_s)
+        if isinstance(frame, BadFrame):
+            bad_frames.append(frame)
+        else:
+            simulated |= frame.simulated
+    return replace(Readings.of(index, time_s, {}), bad_frames=tuple(bad_frames), simulated=simulated)
 
 
 def _with_noise(frame: Frame, noise_mm: float, random: np.random.Generator) -> Frame:

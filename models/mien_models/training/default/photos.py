@@ -4,10 +4,12 @@ import cv2
 import numpy as np
 
 from mien_models.maths.arrays import UInt8
+from mien_models.maths.hmm.loop import APEX, REST
 from mien_models.simulation.people.london import Sitter, read_photo
 from mien_models.threads import use_one_core
-from mien_models.training.data.takes import observe
-from mien_models.training.default.data import Filmed
+from mien_models.training.data.datasets.coding import Coding
+from mien_models.training.data.readings import observe
+from mien_models.training.data.take import Take
 from mien_models.vocabulary import AUS, NEUTRAL
 from mien_sensors.frame import ColorImage, Frame, Intrinsics
 
@@ -18,8 +20,8 @@ _OPEN_IN_A_SMILE = ("AU06", "AU07", "AU10", "AU14", "AU25", "AU26")
 _SMILE_INTENSITY = 3.0
 
 
-def photograph(sitter: Sitter, seed: int) -> list[Filmed]:
-    """Each take is the neutral photo twice, then the smile."""
+def photograph(sitter: Sitter, seed: int) -> list[Take]:
+    """A take of the sitter from each camera: the neutral photo twice, then the smile."""
     use_one_core()
     photos = [
         np.asarray(cv2.resize(read_photo(path), (_SIDE_PX, _SIDE_PX), interpolation=cv2.INTER_AREA), np.uint8)
@@ -28,7 +30,9 @@ def photograph(sitter: Sitter, seed: int) -> list[Filmed]:
     intensities = np.zeros((3, len(AUS)), np.float32)
     intensities[2, [AUS.index(au) for au in _OPEN_IN_A_SMILE]] = np.nan
     intensities[2, AUS.index("AU12")] = _SMILE_INTENSITY
-    labels, phases = (NEUTRAL, NEUTRAL, "happiness"), ("neutral", "neutral", "apex")
+    coding = Coding.of_intensities(range(3), intensities)
+    coding.labels[:], coding.strength[:] = (NEUTRAL, NEUTRAL, "happiness"), (0, 0, 1)
+    coding.phases[:] = REST, REST, APEX
     takes = []
     for camera in range(_CAMERAS):
         frames = []
@@ -36,16 +40,13 @@ def photograph(sitter: Sitter, seed: int) -> list[Filmed]:
             pixels = retake(photo, [seed, sitter.number, camera], index)
             image = ColorImage(pixels, Intrinsics.assumed(pixels.shape[1], pixels.shape[0]), 0.0)
             frames.append(Frame(index, 0.0, color=image))
-        take = observe(frames, stills=True)
-        strength = np.array([0, 0, 1], np.float32)
-        takes.append(
-            Filmed(take, f"london {sitter.number}", labels, strength, phases, intensities, rest_rows=1)
-        )
+        readings = observe(frames, stills=True)
+        takes.append(Take(readings, f"london {sitter.number}", None, coding, stills=True, rest_rows=1))
     return takes
 
 
 def retake(photo: UInt8, camera_seed: list[int], shot: int, may_mirror: bool = True) -> UInt8:
-    """The camera and the light are the same in every shot, and the head sits a little differently."""
+    """A photo as one random camera would take it. Between its shots only the head and the noise change."""
     camera, moment = np.random.default_rng(camera_seed), np.random.default_rng([*camera_seed, shot + 1])
     corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32) * _SIDE_PX
     moved = corners + _SIDE_PX * (camera.normal(0, 0.025, (4, 2)) + moment.normal(0, 0.012, (4, 2)))

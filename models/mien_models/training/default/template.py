@@ -18,6 +18,7 @@ _TO_HEAD_AXES = np.array([1.0, -1.0, -1.0])
 
 
 def build_template(kit: FaceKit) -> FaceTemplate:
+    """The mean face's points and normals, with the ways in which faces differ from it."""
     neutral_mm, identity_mm = kit.neutral_mm.astype(np.float64), kit.identity_mm.astype(np.float64)
     expression_mm = np.array(list(kit.blendshapes_mm.values()), np.float64)
     normals = _vertex_normals(neutral_mm, kit.triangles)[:_FACE_VERTICES] * _TO_HEAD_AXES

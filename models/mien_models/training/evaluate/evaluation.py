@@ -17,7 +17,7 @@ Folds = list[list[str]]  # the test subjects of each round
 
 
 def split_subjects(subjects: Collection[str], folds: int | None, seed: int) -> Folds:
-    """Without a number of folds: ten, or one for each subject if they are fewer."""
+    """Deal the subjects into folds: ten unless told, or one for each subject if they are fewer."""
     names = sorted(set(subjects))
     count = folds or max(min(DEFAULT_FOLDS, len(names)), 2)
     if len(names) < count:
@@ -30,19 +30,20 @@ def split_subjects(subjects: Collection[str], folds: int | None, seed: int) -> F
 
 
 def score_model(corpus: Corpus, model: Model, workers: Workers) -> list[Score]:
-    return workers.map(partial(score, model=model), corpus.samples, "Scoring")
+    """Score every take with a given model."""
+    return workers.map(partial(score, model=model), corpus.takes, "Scoring")
 
 
 def cross_validate(
     corpus: Corpus, folds: Folds, train: Callable[[Corpus], Model], workers: Workers, title: str
 ) -> list[Score]:
-    """`train` is given the other subjects' takes and nothing else."""
+    """Score each fold with a model that `train` makes from the other subjects' takes and nothing else."""
 
     def one_round(tested: Sequence[str]) -> list[Score]:
         try:
             model = train(corpus.of_subjects(set(corpus.subjects).difference(tested)))
         except InputError as error:
             raise InputError(f"with {', '.join(tested)} left out for testing, {error}") from error
-        return [score(sample, model) for sample in corpus.of_subjects(tested).samples]
+        return [score(take, model) for take in corpus.of_subjects(tested).takes]
 
     return [one for scores in workers.map(one_round, folds, title) for one in scores]

@@ -1,35 +1,46 @@
 """The figures of an evaluation. These dataclasses are also the layout of its JSON."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.stats import binomtest
+from sklearn.calibration import calibration_curve
+from sklearn.metrics import accuracy_score, confusion_matrix, f1_score, recall_score
 
-from mien_models.maths.arrays import Float64, Int64
+from mien_models.maths.arrays import Bool
+from mien_models.maths.dbn.cases import UNKNOWN
 from mien_models.training.data.datasets.labels import in_order
-from mien_models.training.evaluate.scoring import Score, binned
+from mien_models.training.evaluate.scoring import Score
 from mien_models.vocabulary import AUS
 
-_Z_95 = 1.96
+_BINS = 10
+_NO_FACE = ""  # no class has an empty name
 
 
 @dataclass(frozen=True)
-class Bin:
+class ReliabilityBin:
+    """The cases whose stated probability fell in one tenth."""
+
     count: int
     mean_probability: float
     share_true: float
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Reliability:
+    """How often stated probabilities came true."""
+
     expected_error: float  # the mean gap between probability and share true, weighted by count
-    bins: list[Bin]
+    bins: list[ReliabilityBin]
 
 
 @dataclass(frozen=True)
-class Delay:
+class DelayFigures:
+    """How soon the label became the top class."""
+
     since: str  # "apex" where phases are coded, else the take's "start"
     takes: int
     detected: int
@@ -38,7 +49,9 @@ class Delay:
 
 
 @dataclass(frozen=True)
-class Expressions:
+class ExpressionFigures:
+    """How well the takes' classes were told."""
+
     takes: int
     accuracy: float
     accuracy_interval: tuple[float, float]  # Wilson's, at 95%
@@ -47,8 +60,8 @@ class Expressions:
     rest_frame_accuracy: float | None
     confusion: dict[str, dict[str, int]]  # takes by label, then by answer
     no_face: dict[str, int]  # takes by label
-    calibration: Calibration | None
-    delays: list[Delay]
+    calibration: Reliability | None
+    delays: list[DelayFigures]
 
     def takes_of(self, label: str) -> int:
         return sum(self.confusion[label].values()) + self.no_face[label]
@@ -56,6 +69,8 @@ class Expressions:
 
 @dataclass(frozen=True)
 class AuFigures:
+    """How well one AU was told, frame by frame."""
+
     frames: int
     present: int
     f1: float | None  # None, as are the rates, without frames of the kind it needs
@@ -64,78 +79,131 @@ class AuFigures:
 
 
 @dataclass(frozen=True)
-class Actions:
+class ActionFigures:
+    """How well the AUs were told."""
+
     mean_f1: float | None
     aus: dict[str, AuFigures]
-    calibration: Calibration | None
+    calibration: Reliability | None
 
 
-def expression_figures(scores: Sequence[Score]) -> Expressions | None:
+@dataclass(frozen=True)
+class WithFewerSubjects:
+    """The accuracy of both learners, given only so many people."""
+
+    training_subjects: int
+    ubm_map: float
+    baum_welch: float
+
+
+@dataclass(frozen=True)
+class WithNoise:
+    """The accuracy on noisy depth."""
+
+    noise_mm: float
+    trained_without: float
+    trained_with: float
+
+
+@dataclass(frozen=True)
+class ProtocolFigures:
+    """A paper's published figures, and the further studies that were run beside its experiment."""
+
+    name: str
+    published_accuracy: float
+    published_confusion: dict[str, dict[str, float]]
+    live: ExpressionFigures | None = None
+    six_classes: ExpressionFigures | None = None
+    fewer_subjects: list[WithFewerSubjects] = field(default_factory=list)
+    noise: list[WithNoise] = field(default_factory=list)
+
+
+def expression_figures(scores: Sequence[Score]) -> ExpressionFigures | None:
+    """The figures for the takes that have a label, or None if none has."""
     scores = [score for score in scores if score.label is not None]
     if not scores:
         return None
-    pairs = Counter((score.label, score.answer) for score in scores)
-    totals = Counter(score.label for score in scores)
-    labels = in_order(totals)
+    truth, said = [score.label for score in scores], [score.answer or _NO_FACE for score in scores]
+    labels = in_order(truth)
     answers = in_order([*labels, *(name for score in scores for name in score.posterior)])
-    accuracy = sum(pairs[label, label] for label in labels) / len(scores)
+    table = confusion_matrix(truth, said, labels=[*answers, _NO_FACE])
+    rows = {label: table[answers.index(label)].tolist() for label in labels}
     answered = [score for score in scores if score.posterior]
     confidences = [max(score.posterior.values()) for score in answered]
-    return Expressions(
+    return ExpressionFigures(
         takes=len(scores),
-        accuracy=accuracy,
-        accuracy_interval=_wilson(accuracy, len(scores)),
-        balanced_accuracy=sum(pairs[label, label] / totals[label] for label in labels) / len(labels),
+        accuracy=float(accuracy_score(truth, said)),
+        accuracy_interval=wilson_interval(int(table.trace()), len(scores)),
+        balanced_accuracy=float(recall_score(truth, said, labels=labels, average="macro")),
         apex_frame_accuracy=_share(*np.sum([score.apex_frames for score in scores], axis=0).tolist()),
         rest_frame_accuracy=_share(*np.sum([score.rest_frames for score in scores], axis=0).tolist()),
-        confusion={label: {answer: pairs[label, answer] for answer in answers} for label in labels},
-        no_face={label: pairs[label, None] for label in labels},
-        calibration=_calibration(binned(confidences, [score.answer == score.label for score in answered])),
+        confusion={label: dict(zip(answers, row[:-1], strict=True)) for label, row in rows.items()},
+        no_face={label: row[-1] for label, row in rows.items()},
+        calibration=reliability(confidences, [score.answer == score.label for score in answered]),
         delays=_delays([score.delay for score in scores if score.delay]),
     )
 
 
-def action_figures(scores: Sequence[Score]) -> Actions | None:
-    counts = np.sum([score.au_counts for score in scores], axis=0)
-    aus = {name: _au_figures(table) for name, table in zip(AUS, counts, strict=True) if table.any()}
-    if not aus:
+def action_figures(scores: Sequence[Score]) -> ActionFigures | None:
+    """The figures for the AUs that were scored in some frame, or None if none was."""
+    answers = [score.aus for score in scores if score.aus]
+    if all((one.truth == UNKNOWN).all() for one in answers):
         return None
+    truth = np.concatenate([one.truth for one in answers])
+    active = np.concatenate([one.active for one in answers])
+    probabilities = np.concatenate([one.probabilities for one in answers])
+    scored = truth != UNKNOWN
+    aus = {
+        name: au_figures(truth[rows, column] == 1, active[rows, column])
+        for column, (name, rows) in enumerate(zip(AUS, scored.T, strict=True))
+        if rows.any()
+    }
     f1s = [figures.f1 for figures in aus.values() if figures.f1 is not None]
-    bins = np.sum([score.au_bins for score in scores], axis=0)
-    return Actions(_share(sum(f1s), len(f1s)), aus, _calibration(bins))
+    stated = scored & ~np.isnan(probabilities)
+    return ActionFigures(
+        _share(sum(f1s), len(f1s)), aus, reliability(probabilities[stated], truth[stated] == 1)
+    )
 
 
-def _au_figures(table: Int64) -> AuFigures:
-    (rejected, false_alarms), (missed, hits) = table.tolist()
+def au_figures(present: Bool, active: Bool) -> AuFigures:
+    """One AU's figures, from the frames in which it was present and those in which it was reported."""
+    (rejected, false_alarms), (missed, hits) = confusion_matrix(
+        present, active, labels=[False, True]
+    ).tolist()
     return AuFigures(
-        frames=int(table.sum()),
+        frames=len(present),
         present=missed + hits,
-        f1=2 * hits / (2 * hits + false_alarms + missed) if missed + hits else None,
+        f1=float(f1_score(present, active)) if missed + hits else None,
         false_negative_rate=_share(missed, missed + hits),
         false_positive_rate=_share(false_alarms, rejected + false_alarms),
     )
 
 
-def _calibration(bins: Float64) -> Calibration | None:
-    filled = [Bin(int(count), total / count, true / count) for count, total, true in bins.T.tolist() if count]
-    return Calibration(float(np.abs(bins[1] - bins[2]).sum() / bins[0].sum()), filled) if filled else None
+def reliability(probabilities: ArrayLike, came_true: ArrayLike) -> Reliability | None:
+    """Set stated probabilities against what came true, in ten bins. None if nothing was stated."""
+    stated = np.clip(np.asarray(probabilities, np.float64), 0, 1)
+    if not len(stated):
+        return None
+    shares_true, means = calibration_curve(came_true, stated, pos_label=True, n_bins=_BINS)
+    # scikit-learn leaves empty bins out, and doesn't say how full the others are.
+    _, counts = np.unique(np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], stated), return_counts=True)
+    bins = list(map(ReliabilityBin, counts.tolist(), means.tolist(), shares_true.tolist()))
+    return Reliability(float(np.average(abs(means - shares_true), weights=counts)), bins)
 
 
-def _delays(delays: Sequence[tuple[str, float | None]]) -> list[Delay]:
+def wilson_interval(hits: int, count: int) -> tuple[float, float]:
+    """Wilson's 95% interval for a share."""
+    low, high = binomtest(hits, count).proportion_ci(method="wilson")
+    return float(low), float(high)
+
+
+def _delays(delays: Sequence[tuple[str, float | None]]) -> list[DelayFigures]:
     figures = []
     for since, takes in sorted(Counter(origin for origin, _ in delays).items()):
         found_s = [delay_s for origin, delay_s in delays if origin == since and delay_s is not None]
         median_s, slowest_s = np.percentile(found_s, [50, 90]).tolist() if found_s else (None, None)
-        figures.append(Delay(since, takes, len(found_s), median_s, slowest_s))
+        figures.append(DelayFigures(since, takes, len(found_s), median_s, slowest_s))
     return figures
-
-
-def _wilson(share: float, count: int) -> tuple[float, float]:
-    spread = _Z_95**2 / count
-    half = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
-    return max((share + spread / 2 - half) / (1 + spread), 0.0), min(
-        (share + spread / 2 + half) / (1 + spread), 1.0
-    )
 
 
 def _share(part: float, whole: float) -> float | None:

@@ -5,17 +5,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
 from mien_models.training.data.corpus import Corpus, counted
-from mien_models.training.data.datasets.examples import Skipped
+from mien_models.training.data.datasets.dataset import Skipped
 from mien_models.training.evaluate.evaluation import Folds
-from mien_models.training.evaluate.metrics import Actions, Expressions, action_figures, expression_figures
+from mien_models.training.evaluate.metrics import (
+    ActionFigures,
+    ExpressionFigures,
+    ProtocolFigures,
+    action_figures,
+    expression_figures,
+)
 from mien_models.training.evaluate.scoring import Score
-from mien_models.training.le2011.experiment import Protocol
 
 _HEADER = {"format": "mien-evaluation", "version": 1}
 
 
 @dataclass(frozen=True)
-class Method:
+class EvaluationMethod:
+    """How the scores came about."""
+
     description: str
     profile: str
     seed: int
@@ -24,7 +31,9 @@ class Method:
 
 
 @dataclass(frozen=True)
-class Answer:
+class TakeAnswer:
+    """What the model said of one take."""
+
     name: str
     subject: str
     label: str | None
@@ -33,23 +42,29 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Report:
+class EvaluationReport:
+    """All that an evaluation found. Its fields are those of the JSON."""
+
     data: str
     layout: str
     simulated: bool
     subjects: int
-    method: Method
-    expressions: Expressions | None
-    actions: Actions | None
-    protocol: Protocol | None
+    method: EvaluationMethod
+    expressions: ExpressionFigures | None
+    actions: ActionFigures | None
+    protocol: ProtocolFigures | None
     skipped_takes: list[Skipped]
     skipped_frames: list[Skipped]
-    takes: list[Answer]
+    takes: list[TakeAnswer]
 
     @classmethod
     def of(
-        cls, corpus: Corpus, method: Method, scores: Sequence[Score], protocol: Protocol | None
-    ) -> "Report":
+        cls,
+        corpus: Corpus,
+        method: EvaluationMethod,
+        scores: Sequence[Score],
+        protocol: ProtocolFigures | None,
+    ) -> "EvaluationReport":
         return cls(
             corpus.path.name,
             corpus.layout,
@@ -61,7 +76,7 @@ class Report:
             protocol,
             corpus.skipped_takes,
             corpus.skipped_frames,
-            [Answer(one.name, one.subject, one.label, one.answer, one.posterior) for one in scores],
+            [TakeAnswer(one.name, one.subject, one.label, one.answer, one.posterior) for one in scores],
         )
 
     def to_json(self) -> str:
@@ -83,8 +98,8 @@ class Report:
 
 
 @dataclass(frozen=True)
-class Table:
-    """The first cell of a row names it."""
+class ReportTable:
+    """A table of text, in which the first cell of a row names it."""
 
     title: str
     note: str
@@ -93,7 +108,8 @@ class Table:
     shades: Sequence[Sequence[float]] = ()  # 0 to 1, for the cells after each row's name
 
 
-def tables(report: Report) -> Iterator[Table]:
+def tables(report: EvaluationReport) -> Iterator[ReportTable]:
+    """The report's figures as tables, in the order in which they are shown."""
     if report.protocol and report.expressions:
         yield from _protocol_tables(report.protocol, report.expressions)
     elif report.expressions:
@@ -105,14 +121,15 @@ def tables(report: Report) -> Iterator[Table]:
 
 
 def percent(share: float | None, digits: int = 1) -> str:
+    """A share as a percentage, or a dash for None."""
     return "–" if share is None else f"{share:.{digits}%}"
 
 
-def _interval(figures: Expressions) -> str:
+def _interval(figures: ExpressionFigures) -> str:
     return " to ".join(map(percent, figures.accuracy_interval))
 
 
-def _accuracy_table(figures: Expressions) -> Table:
+def _accuracy_table(figures: ExpressionFigures) -> ReportTable:
     rows = [
         ("Takes right", percent(figures.accuracy)),
         ("95% interval", _interval(figures)),
@@ -120,10 +137,10 @@ def _accuracy_table(figures: Expressions) -> Table:
     ]
     for phase, share in (("Apex", figures.apex_frame_accuracy), ("Rest", figures.rest_frame_accuracy)):
         rows += [(f"{phase} frames right", percent(share))] * (share is not None)
-    return Table("Accuracy", "A missed face counts as a wrong answer.", (), rows)
+    return ReportTable("Accuracy", "A missed face counts as a wrong answer.", (), rows)
 
 
-def _confusion_table(title: str, figures: Expressions) -> Table:
+def _confusion_table(title: str, figures: ExpressionFigures) -> ReportTable:
     missed = any(figures.no_face.values())
     header = ["Label", *next(iter(figures.confusion.values())), *["no face"] * missed, "Right"]
     rows, shades = [], []
@@ -131,10 +148,12 @@ def _confusion_table(title: str, figures: Expressions) -> Table:
         counts, takes = [*answers.values(), *[figures.no_face[label]] * missed], figures.takes_of(label)
         rows.append([label, *map(str, counts), percent(answers[label] / takes)])
         shades.append([count / takes for count in counts])
-    return Table(title, "Takes by their label, and in columns by the model's answer.", header, rows, shades)
+    return ReportTable(
+        title, "Takes by their label, and in columns by the model's answer.", header, rows, shades
+    )
 
 
-def _delay_tables(title: str, figures: Expressions) -> Iterator[Table]:
+def _delay_tables(title: str, figures: ExpressionFigures) -> Iterator[ReportTable]:
     rows = [
         [
             "First apex frame" if delay.since == "apex" else "Start of the take",
@@ -148,10 +167,10 @@ def _delay_tables(title: str, figures: Expressions) -> Iterator[Table]:
     ]
     if rows:
         note = "Until the label first becomes the top class. A negative delay comes before the apex."
-        yield Table(title, note, ("Counted from", "Detected", "Median", "90th percentile"), rows)
+        yield ReportTable(title, note, ("Counted from", "Detected", "Median", "90th percentile"), rows)
 
 
-def _action_table(actions: Actions) -> Table:
+def _action_table(actions: ActionFigures) -> ReportTable:
     rows = [
         [
             name,
@@ -165,12 +184,12 @@ def _action_table(actions: Actions) -> Table:
     ]
     mean = "" if actions.mean_f1 is None else f"Mean F1 is {actions.mean_f1:.2f}. "
     note = f"{mean}Coded frames only; an AU that the evidence can't see is left out."
-    return Table(
+    return ReportTable(
         "Action units", note, ("AU", "Frames", "Present", "F1", "False negatives", "False positives"), rows
     )
 
 
-def _protocol_tables(protocol: Protocol, ours: Expressions) -> Iterator[Table]:
+def _protocol_tables(protocol: ProtocolFigures, ours: ExpressionFigures) -> Iterator[ReportTable]:
     runs = {
         "This run, paper profile": ours,
         "This run, live profile": protocol.live,
@@ -179,7 +198,7 @@ def _protocol_tables(protocol: Protocol, ours: Expressions) -> Iterator[Table]:
     rows = [["Le, Tang and Huang, on BU-4DFE", percent(protocol.published_accuracy, 2), "–"]]
     rows += [[name, percent(run.accuracy, 2), _interval(run)] for name, run in runs.items() if run]
     note = "Happiness, sadness and surprise, unless it says six. A missed face counts as a wrong answer."
-    yield Table("Accuracy", note, ("", "Sequences right", "95% interval"), rows)
+    yield ReportTable("Accuracy", note, ("", "Sequences right", "95% interval"), rows)
 
     published = protocol.published_confusion
     shares = [
@@ -190,7 +209,7 @@ def _protocol_tables(protocol: Protocol, ours: Expressions) -> Iterator[Table]:
         for row, (label, table) in zip(shares, published.items(), strict=True)
     ]
     note = "Shares of each label's sequences. The paper's Table I is in brackets."
-    yield Table("Confusion matrix", note, ("Label", *published), rows, shares)
+    yield ReportTable("Confusion matrix", note, ("Label", *published), rows, shares)
     if protocol.live:
         yield _confusion_table("Live profile, which may also answer neutral", protocol.live)
         yield from _delay_tables("Live profile's delay to detection", protocol.live)
@@ -202,11 +221,15 @@ def _protocol_tables(protocol: Protocol, ours: Expressions) -> Iterator[Table]:
             for one in protocol.fewer_subjects
         ]
         note = "Both learners get the same projection, fitted on those subjects alone."
-        yield Table("Less training data", note, ("Training subjects", "UBM and MAP", "Baum-Welch"), rows)
+        yield ReportTable(
+            "Less training data", note, ("Training subjects", "UBM and MAP", "Baum-Welch"), rows
+        )
     if protocol.noise:
         rows = [
             [f"{one.noise_mm:g} mm", percent(one.trained_without), percent(one.trained_with)]
             for one in protocol.noise
         ]
         note = "Correlated noise, added to each depth image before alignment. A D435 at 0.6 m has 1.4 mm."
-        yield Table("Sensor noise", note, ("Added noise", "Trained without it", "Trained with it"), rows)
+        yield ReportTable(
+            "Sensor noise", note, ("Added noise", "Trained without it", "Trained with it"), rows
+        )

@@ -7,8 +7,8 @@ from html import escape
 
 from matplotlib.figure import Figure
 
-from mien_models.training.evaluate.metrics import Calibration
-from mien_models.training.evaluate.report import Report, Table, percent, tables
+from mien_models.training.evaluate.metrics import Reliability
+from mien_models.training.evaluate.report import EvaluationReport, ReportTable, percent, tables
 
 _MOST_ROWS = 200
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
@@ -26,7 +26,8 @@ tbody th { font-weight: 500 } thead th { color: #4c586a; font-weight: 600 }
 """
 
 
-def to_html(report: Report) -> str:
+def to_html(report: EvaluationReport) -> str:
+    """The whole page, with its pictures inside it."""
     title = escape(f"Mien evaluation: {report.data}")
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
@@ -42,7 +43,7 @@ def to_html(report: Report) -> str:
     return "\n".join(parts)
 
 
-def _table(table: Table, kind: str = "figures") -> str:
+def _table(table: ReportTable, kind: str = "figures") -> str:
     header = "".join(f'<th scope="col">{escape(name)}</th>' for name in table.header)
     rows = []
     for at, (name, *cells) in enumerate(table.rows):
@@ -61,7 +62,7 @@ def _shade(share: float) -> str:
     return f' style="background: rgb(56 132 232 / {0.08 + 0.5 * share:.2f})"' if share else ""
 
 
-def _calibration(report: Report) -> Iterator[str]:
+def _calibration(report: EvaluationReport) -> Iterator[str]:
     parts = {
         "Answers for takes": report.expressions,
         "Live profile's answers": report.protocol and report.protocol.live,
@@ -76,7 +77,7 @@ def _calibration(report: Report) -> Iterator[str]:
         yield f'<img alt="{escape(caption)}" src="data:image/svg+xml;base64,{picture}">'
 
 
-def _reliability_svg(caption: str, calibration: Calibration) -> bytes:
+def _reliability_svg(caption: str, calibration: Reliability) -> bytes:
     figure = Figure(figsize=(4, 3.8), layout="constrained")
     axes = figure.add_subplot(xlabel="Stated probability", ylabel="Share that came true")
     axes.set_title(caption, fontsize=10)
@@ -90,7 +91,7 @@ def _reliability_svg(caption: str, calibration: Calibration) -> bytes:
     return svg.getvalue()
 
 
-def _lists(report: Report) -> Iterator[Table]:
+def _lists(report: EvaluationReport) -> Iterator[ReportTable]:
     wrong = [one for one in report.takes if one.label not in (None, one.answer)]
     lists: Sequence[tuple[str, Sequence[str], Sequence[Sequence[str]]]] = (
         (
@@ -104,4 +105,4 @@ def _lists(report: Report) -> Iterator[Table]:
     for title, header, rows in lists:
         if rows:
             note = f"The first {_MOST_ROWS}; the JSON has them all." if len(rows) > _MOST_ROWS else ""
-            yield Table(f"{title}: {len(rows)}", note, header, rows[:_MOST_ROWS])
+            yield ReportTable(f"{title}: {len(rows)}", note, header, rows[:_MOST_ROWS])

@@ -1,25 +1,37 @@
 """What a model makes of one take, set against the take's labels."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from mien_models.maths.arrays import Float64, Int64
+from mien_models.maths.arrays import Bool, Float64, Floats
+from mien_models.maths.dbn.cases import UNKNOWN, Labels
 from mien_models.maths.hmm.loop import APEX, ONSET, REST
+from mien_models.measure.paper_model import PaperModel
 from mien_models.model import Model
 from mien_models.results import Face
-from mien_models.training.data.corpus import Sample
-from mien_models.training.data.datasets.coding import UNKNOWN, Coding
-from mien_models.training.data.takes import Take, replay
+from mien_models.training.data.datasets.coding import Coding
+from mien_models.training.data.readings import replay
+from mien_models.training.data.take import Take
 from mien_models.vocabulary import AUS, NEUTRAL
 
-BINS = 10
 _PEAK_S = 0.5
 
 
 @dataclass(frozen=True, eq=False)
+class AuAnswers:
+    """What was true and what was said, as (coded frames, AUs)."""
+
+    truth: Labels  # UNKNOWN where the AU isn't scored
+    active: Bool
+    probabilities: Float64  # NaN where the face was missed
+
+
+@dataclass(frozen=True, eq=False)
 class Score:
+    """A model's answers for one take."""
+
     name: str
     subject: str
     label: str | None
@@ -28,52 +40,50 @@ class Score:
     delay: tuple[str, float | None] | None = None
     apex_frames: tuple[int, int] = (0, 0)  # right, and all
     rest_frames: tuple[int, int] = (0, 0)
-    # Frames for each AU, by its true state and then the reported one.
-    au_counts: Int64 = field(default_factory=lambda: np.zeros((len(AUS), 2, 2), np.int64))
-    au_bins: Float64 = field(default_factory=lambda: np.zeros((3, BINS)))
+    aus: AuAnswers | None = None
 
     @property
     def answer(self) -> str | None:
         return max(self.posterior, key=self.posterior.__getitem__, default=None)
 
 
-def binned(probabilities: Sequence[float], happened: Sequence[bool]) -> Float64:
-    """For each tenth of probability: the count, the sum of the probabilities, and how many came true."""
-    bins = np.minimum(np.multiply(probabilities, BINS).astype(np.int64), BINS - 1)
-    return np.array([np.bincount(bins, weights, BINS) for weights in (None, probabilities, happened)], float)
-
-
-def score(sample: Sample, model: Model) -> Score:
+def score(take: Take, model: Model) -> Score:
+    """Run a model of either profile over a take."""
     if model.paper:
-        motion = sample.features.motions.get(0.0)
-        posterior = (
-            ()
-            if motion is None
-            else zip(model.classes, model.paper.predict_proba(motion).tolist(), strict=True)
-        )
-        return Score(sample.name, sample.subject, sample.label, dict(posterior))
-    assert sample.features.take is not None
-    return score_faces(sample, sample.features.take, list(replay(sample.features.take, model)))
+        return score_motion(take, take.readings.motions.get(0.0), model.paper, model.classes)
+    assert model.live
+    visible = {au for name in take.readings.offered for au in model.live.actions.visible(name)}
+    return score_faces(take, list(replay(take.readings, model, stills=take.stills)), visible)
 
 
-def score_faces(sample: Sample, take: Take, faces: Sequence[Face | None]) -> Score:
-    """A frame that couldn't be read is left out. One in which the face was missed is wrong."""
-    rows = np.flatnonzero(~np.isin(take.index, [bad.index for bad in sample.features.bad_frames]))
-    faces, times_s = [faces[row] for row in rows.tolist()], take.time_s[rows]
-    coding = (sample.coding or Coding.blank(())).at(take.index[rows])
+def score_motion(take: Take, motion: Floats | None, model: PaperModel, classes: Sequence[str]) -> Score:
+    """Classify a whole sequence with the paper profile. `motion` is None if no face was found."""
+    posterior = () if motion is None else zip(classes, model.predict_proba(motion).tolist(), strict=True)
+    return Score(take.name, take.subject, take.label, dict(posterior))
+
+
+def score_faces(take: Take, faces: Sequence[Face | None], visible_aus: Collection[str]) -> Score:
+    """Set each frame's face against the labels. An unreadable frame is left out, and a missed face is wrong.
+
+    `visible_aus` are those that the take's inputs can see.
+    """
+    readings = take.readings
+    rows = np.flatnonzero(~np.isin(readings.index, [bad.index for bad in readings.bad_frames]))
+    faces, times_s = [faces[row] for row in rows.tolist()], readings.time_s[rows]
+    coding = (take.coding or Coding.blank(())).at(readings.index[rows])
     tops = [face and max(face.expression, key=face.expression.__getitem__) for face in faces]
-    right = np.array([top is not None and top == sample.label for top in tops])
-    apex = (coding.phases == APEX) & (sample.label is not None)
+    right = np.array([top is not None and top == take.label for top in tops])
+    apex = (coding.phases == APEX) & (take.label is not None)
     at_rest = [top for top, phase in zip(tops, coding.phases, strict=True) if phase == REST]
     return Score(
-        sample.name,
-        sample.subject,
-        sample.label,
+        take.name,
+        take.subject,
+        take.label,
         _peak_posterior(faces, times_s),
-        _delay(right, times_s, coding) if sample.label not in (None, NEUTRAL) and len(rows) > 1 else None,
+        _delay(right, times_s, coding) if take.label not in (None, NEUTRAL) and len(rows) > 1 else None,
         (int(right[apex].sum()), int(apex.sum())),
         (at_rest.count(NEUTRAL), len(at_rest)),
-        *_au_tallies(faces, coding),
+        _au_answers(faces, coding, visible_aus),
     )
 
 
@@ -89,7 +99,7 @@ def _peak_posterior(faces: Sequence[Face | None], times_s: Float64) -> dict[str,
     return {name: sum(face.expression[name] for face in peak) / width for name in peak[0].expression}
 
 
-def _delay(right: np.ndarray, times_s: Float64, coding: Coding) -> tuple[str, float | None]:
+def _delay(right: Bool, times_s: Float64, coding: Coding) -> tuple[str, float | None]:
     """A right answer before the coded onset is a false alarm, and doesn't count."""
     onset, apex = (np.flatnonzero(coding.phases == phase) for phase in (ONSET, APEX))
     origin, origin_s = ("apex", times_s[apex[0]]) if len(apex) else ("start", times_s[0])
@@ -97,16 +107,16 @@ def _delay(right: np.ndarray, times_s: Float64, coding: Coding) -> tuple[str, fl
     return origin, float(found_s[0] - origin_s) if len(found_s) else None
 
 
-def _au_tallies(faces: Sequence[Face | None], coding: Coding) -> tuple[Int64, Float64]:
-    """An AU that the evidence can't see is null, and isn't scored."""
-    counts = np.zeros((len(AUS), 2, 2), np.int64)
-    probabilities, happened = [], []
-    for row, column in np.argwhere(coding.present != UNKNOWN).tolist():
-        face, truth = faces[row], int(coding.present[row, column])
-        if face is None:
-            counts[column, truth, 1 - truth] += 1
-        elif (probability := face.aus.get(AUS[column])) is not None:
-            counts[column, truth, int(AUS[column] in face.active_aus)] += 1
-            probabilities.append(probability)
-            happened.append(bool(truth))
-    return counts, binned(probabilities, happened)
+def _au_answers(faces: Sequence[Face | None], coding: Coding, visible: Collection[str]) -> AuAnswers:
+    """A null isn't scored. So a missed face is wrong only about AUs that a found one would have had."""
+    if any(faces):
+        visible = {au for face in faces if face for au, chance in face.aus.items() if chance is not None}
+    rows = np.flatnonzero((coding.present != UNKNOWN).any(axis=1))
+    truth = coding.present[rows]
+    scored, active = np.tile([au in visible for au in AUS], (len(rows), 1)), truth == 0
+    probabilities = np.full(truth.shape, np.nan)
+    for at, row in enumerate(rows.tolist()):
+        if face := faces[row]:
+            probabilities[at] = np.array([face.aus.get(au) for au in AUS], np.float64)
+            scored[at], active[at] = ~np.isnan(probabilities[at]), [au in face.active_aus for au in AUS]
+    return AuAnswers(np.where(scored, truth, UNKNOWN).astype(np.int8), active, probabilities)

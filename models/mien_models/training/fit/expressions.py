@@ -1,211 +1,201 @@
-"""Fits the expression HMM: a projection and emissions for each measurer, and the loop that they share."""
+"""Fits the expression HMM: the loop, a reader for each measurer, and the weights that fuse the inputs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import logsumexp
+from scipy.optimize import minimize
 
-from mien_models.maths.arrays import Bool, Float32, Float64, Floats, Int64
-from mien_models.maths.hmm.loop import APEX, Loop, class_of_states, phase_of_states
-from mien_models.maths.hmm.loop_fitting import ConstrainedSequence, adapt_emissions, fit_loop
-from mien_models.maths.hmm.mixtures import fit_mixtures
-from mien_models.maths.projection import Projection, discriminant_axes, principal_axes
-from mien_models.measure.baseline import Baseline
-from mien_models.measure.expression import Context, ExpressionReader
-from mien_models.measure.features import ColorFeatures, DepthFeatures
-from mien_models.measure.network import EXPRESSION_LOGITS, Network
-from mien_models.training.data.takes import Take
-from mien_models.training.fit.measuring import feature_rows
+from mien_models.maths.arrays import Bool, Int64
+from mien_models.maths.dbn.cases import UNKNOWN
+from mien_models.maths.hmm.loop import OFFSET, ONSET, Loop, class_of_states, phase_of_states
+from mien_models.measure.expression import ExpressionReader
+from mien_models.model import InputModel, LiveModel, Measurer, Model
+from mien_models.training.data.take import Take
+from mien_models.training.fit.annotation import guess_states, mean_neutral
+from mien_models.training.fit.measuring import InputNetworks, Networks, feature_rows, networks_of
+from mien_models.training.fit.readers import (
+    MeasuredRows,
+    ReaderSettings,
+    adapt_reader,
+    class_surprise,
+    fit_reader,
+    inherit_reader,
+    still_evidence,
+)
 from mien_models.vocabulary import Input
+from mien_sensors.errors import InputError
 
-UNKNOWN_STATE = -1
-# In frames. A few takes hold only a handful of an onset, and those must still move it.
-_RELEVANCE = 4.0
+# Shorter, and posteriors are overconfident and a still face flickers. Longer, and faint smiles come late.
+_EVIDENCE_INTERVAL_S = 0.15
+_UNFITTED_FUSED_WEIGHTS = (0.7, 0.7)
 
-
-@dataclass(frozen=True, eq=False)
-class Lesson:
-    take: Take
-    neutral: Baseline | None
-    states: Int64  # (rows,) a first guess at each frame's state, or UNKNOWN_STATE
-    allowed: Bool  # (rows, states) among which Baum-Welch may choose
-    stills: bool = False  # the frames are unrelated
+_Guess = tuple[Take, Int64, Bool]  # a take, with what `guess_states` makes of it
 
 
 @dataclass(frozen=True)
-class Settings:
-    # None takes the axes of the network's own classes, for a model that has just those.
-    embedding_axes: int | None = None
-    # Axes of the features themselves, which can show a class that the networks were never taught.
-    feature_axes: int = 0
-    shrinkage: float = 0.02
-    components: int = 3
-    # In within-class variances. Narrow mixtures would hand every unfamiliar face to the widest class.
-    variance_floor: float = 0.8
+class ExpressionSettings:
+    """How the expression HMM is fitted."""
+
+    reader: ReaderSettings = field(default_factory=ReaderSettings)
+    # How common each class is in a picture about which nothing else is known. Empty if all are alike.
+    class_priors: Mapping[str, float] = field(default_factory=dict)
+    # Whether onsets and offsets last as long as in the takes. Rest and apex never do: takes are cut short.
+    learns_durations: bool = False
 
 
-@dataclass(frozen=True, eq=False)
-class Course:
-    """The rows of a lesson that one measurer could measure."""
+@dataclass(frozen=True)
+class ExpressionParts:
+    """All of a `LiveModel` that reads expressions."""
 
-    descriptions: Float32  # the network's embedding, then the features
-    time_s: Float64
-    quality: Float32
-    states: Int64
-    allowed: Bool
-    stills: bool
+    loop: Loop
+    inputs: Mapping[Input, InputModel]
+    fused_weights: tuple[float, float]
 
 
-def measure_lessons(
-    lessons: Sequence[Lesson],
-    name: Input,
-    features: DepthFeatures | ColorFeatures,
-    network: Network,
-    personal: bool,
-) -> list[Course]:
-    courses = []
-    for lesson in lessons:
-        rows, table = feature_rows(lesson.take, name, features, lesson.neutral, personal)
-        known = lesson.states[rows] != UNKNOWN_STATE
+def fit_expressions(
+    takes: Sequence[Take],
+    classes: tuple[str, ...],
+    networks: Networks,
+    inheritable: Mapping[Input, InputModel],
+    base: Model | None,
+    settings: ExpressionSettings,
+    seed: int,
+) -> ExpressionParts:
+    """Fit a reader for each measurer whose takes show every class.
+
+    Any other inherits the base's reader, if its input is in `inheritable`: the base's parts whose networks
+    are still those of `networks`. The fused weights are fitted to stills that both inputs saw.
+    """
+    live = base.live if base else None
+    loop = _first_loop(classes, settings.class_priors, live)
+    guesses = _guesses(takes, classes, networks)
+    inputs, learned_rates, untaught = {}, [], []
+    for name, own in networks.items():
+        measurers = []
+        for personal in (False, True):
+            measured, network = _measure(guesses, name, own, personal), own.network(personal)
+            shown = {int(owner) for one in measured for owner in class_of_states(len(classes))[one.states]}
+            lacking = [label for at, label in enumerate(classes) if at not in shown]
+            before = _reader(inheritable[name], personal) if name in inheritable else None
+            if not lacking:
+                reader, fitted = fit_reader(measured, network, loop, settings.reader, seed)
+                learned_rates.append(fitted.rates_per_s)
+                # Judged on the people it saw, the fit may lower the base's confidence but not raise it.
+                reader = replace(reader, weight=min(reader.weight, before.weight)) if before else reader
+            elif before and base:
+                reader = inherit_reader(before, base.classes, classes)
+                untaught.append(lacking)
+            else:
+                raise _untaught_error(lacking, f" in {name}")
+            measurers.append(Measurer(network, reader))
+        inputs[name] = InputModel(*measurers)
+    if not learned_rates:
+        raise _untaught_error(min(untaught, key=len))
+    if settings.learns_durations:
+        moving = np.isin(phase_of_states(len(classes)), (ONSET, OFFSET))
+        loop = replace(
+            loop, rates_per_s=np.where(moving[:, None], np.mean(learned_rates, axis=0), loop.rates_per_s)
+        )
+    fused = _fit_fused_weights([guess for guess in guesses if guess[0].stills], networks, inputs, loop)
+    return ExpressionParts(loop, inputs, fused or (live.fused_weights if live else _UNFITTED_FUSED_WEIGHTS))
+
+
+def adapt_expressions(takes: Sequence[Take], classes: tuple[str, ...], live: LiveModel) -> ExpressionParts:
+    """Move the emissions toward one person's takes, and expect the classes that they show."""
+    networks = networks_of(live)
+    guesses, inputs = _guesses(takes, classes, networks), {}
+    for name, (_, part) in live.inputs.items():
+        measurers = []
+        for personal, measurer in ((False, part.population), (True, part.personal)):
+            measured = _measure(guesses, name, networks[name], personal)
+            reader = (
+                adapt_reader(measurer.expression, live.loop, measured) if measured else measurer.expression
+            )
+            measurers.append(replace(measurer, expression=reader))
+        inputs[name] = InputModel(*measurers)
+    shown = {classes.index(label) for take in takes for label in take.classes}
+    return ExpressionParts(_expecting(live.loop, shown), inputs, live.fused_weights)
+
+
+def _reader(part: InputModel, personal: bool) -> ExpressionReader:
+    return (part.personal if personal else part.population).expression
+
+
+def _untaught_error(lacking: Sequence[str], where: str = "") -> InputError:
+    return InputError(
+        f"no frame with a face shows {', '.join(lacking)}{where}. Every class needs takes from the same kind "
+        "of camera, and neutral needs takes of its own or rest at the start of the others"
+    )
+
+
+def _first_loop(classes: Sequence[str], priors: Mapping[str, float], base: LiveModel | None) -> Loop:
+    interval_s = base.loop.evidence_interval_s if base else _EVIDENCE_INTERVAL_S
+    typical = Loop.typical(len(classes), evidence_interval_s=interval_s)
+    if not priors:
+        return typical
+    start = typical.start * np.array([priors[name] for name in classes])[class_of_states(len(classes))]
+    return replace(typical, start=start / start.sum())
+
+
+def _expecting(loop: Loop, shown: set[int]) -> Loop:
+    """An expression that this person has shown is no longer taken to be rarer than any other."""
+    owners = class_of_states(loop.classes)
+    priors = np.bincount(owners, loop.start) + 1e-12
+    wanted = np.where(np.isin(np.arange(loop.classes), list(shown - {0})), priors[1:].max(), priors)
+    start = loop.start * (wanted / priors)[owners]
+    return replace(loop, start=start / start.sum())
+
+
+def _guesses(takes: Sequence[Take], classes: Sequence[str], networks: Networks) -> list[_Guess]:
+    """Whoever is never seen at rest gets the others' mean baseline, so that both measurers are taught."""
+    average = mean_neutral(takes)
+    return [
+        (replace(take, neutral=take.neutral or average), *guess_states(take, classes, networks))
+        for take in takes
+        if take.classes
+    ]
+
+
+def _measure(
+    guesses: Sequence[_Guess], name: Input, own: InputNetworks, personal: bool
+) -> list[MeasuredRows]:
+    """A take with no frame that is both measured and labelled is left out."""
+    measured = []
+    for take, states, allowed in guesses:
+        rows, table = feature_rows(take, name, own.features, personal)
+        known = states[rows] != UNKNOWN
         rows, table = rows[known], table[known]
         if len(rows):
-            descriptions = np.hstack((network.run(table)[0], table))
-            time_s, quality = lesson.take.time_s[rows], lesson.take.quality[name][rows]
-            courses.append(
-                Course(
-                    descriptions, time_s, quality, lesson.states[rows], lesson.allowed[rows], lesson.stills
-                )
+            descriptions = np.hstack((own.network(personal).run(table)[0], table))
+            time_s, quality = take.readings.time_s[rows], take.readings.quality[name][rows]
+            measured.append(
+                MeasuredRows(descriptions, rows, time_s, quality, states[rows], allowed[rows], take.stills)
             )
-    return courses
+    return measured
 
 
-def fit_reader(
-    courses: Sequence[Course], network: Network, loop: Loop, settings: Settings, seed: int
-) -> tuple[ExpressionReader, Loop]:
-    states = np.concatenate([course.states for course in courses])
-    projection = _fit_projection(courses, states, network, loop.classes, settings)
-    expanded = [_expand(course, projection) for course in courses]
-    context = _fit_context(np.concatenate(expanded), states, settings.shrinkage)
-    observations = [context.transform(rows) for rows in expanded]
-    floor = settings.variance_floor
-    emissions = fit_mixtures(
-        np.concatenate(observations),
-        _first_occupancy(states, loop),
-        settings.components,
-        variance_floor=floor,
-        seed=seed,
+def _fit_fused_weights(
+    stills: Sequence[_Guess], networks: Networks, inputs: Mapping[Input, InputModel], loop: Loop
+) -> tuple[float, float] | None:
+    """None without a still that both inputs measured."""
+    evidence, states = [], []
+    for guess in stills:
+        table = np.full((len(guess[0]), len(networks), loop.states), np.nan)
+        for column, (name, own) in enumerate(networks.items()):
+            reader = inputs[name].personal.expression
+            for one in _measure([guess], name, own, personal=True):
+                weights = reader.weight * one.quality[:, None]
+                table[one.rows, column] = weights * still_evidence(reader, one.descriptions)
+        usable = np.isfinite(table).all(axis=(1, 2))
+        evidence.append(table[usable])
+        states.append(guess[1][usable])
+    if not sum(map(len, states)):
+        return None
+    joined, truth = np.concatenate(evidence), np.concatenate(states)
+    fit = minimize(
+        lambda weights: class_surprise(weights @ joined, truth, loop),
+        _UNFITTED_FUSED_WEIGHTS,
+        bounds=[(0.2, 1.0)] * 2,
     )
-    loop, emissions = fit_loop(
-        loop, emissions, _sequences(courses, observations), iterations=3, variance_floor=floor
-    )
-    reader = ExpressionReader(projection, context, emissions, 1.0)
-    return replace(reader, weight=_calibrated_weight(reader, loop, courses)), loop
-
-
-def adapt_reader(reader: ExpressionReader, loop: Loop, courses: Sequence[Course]) -> ExpressionReader:
-    observations = [reader.context.transform(_expand(course, reader.projection)) for course in courses]
-    return replace(
-        reader,
-        emissions=adapt_emissions(
-            loop, reader.emissions, _sequences(courses, observations), relevance=_RELEVANCE
-        ),
-    )
-
-
-def still_evidence(reader: ExpressionReader, descriptions: Float32) -> Float64:
-    """The log-likelihoods of frames taken as unrelated pictures."""
-    points = reader.projection.transform(descriptions)
-    return reader.log_likelihoods(np.hstack((points, 0 * points)))
-
-
-def class_surprise(evidence: Float64, states: Int64, loop: Loop) -> float:
-    """The mean negative log-posterior of the true class of stills, with every class counting equally."""
-    owner = class_of_states(loop.classes)
-    joint = evidence + np.log(loop.start)
-    true = logsumexp(np.where(owner == owner[states, None], joint, -np.inf), axis=1) - logsumexp(
-        joint, axis=1
-    )
-    return float(-np.mean([true[owner[states] == c].mean() for c in np.unique(owner[states])]))
-
-
-def is_settled(states: Int64, classes: int) -> Bool:
-    """At rest or at an apex, where the class is plain to see."""
-    return np.asarray((states == 0) | (phase_of_states(classes)[states] == APEX))
-
-
-def _fit_projection(
-    courses: Sequence[Course], states: Int64, network: Network, classes: int, settings: Settings
-) -> Projection:
-    settled = is_settled(states, classes)
-    descriptions = np.concatenate([course.descriptions for course in courses])[settled]
-    mean = descriptions.mean(axis=0, dtype=np.float64)
-    embedding_size, blocks = network.embedding_size, []
-    if settings.embedding_axes is None:
-        logits = network.layers[-1].matrix[:, EXPRESSION_LOGITS]
-        blocks.append(
-            np.pad(logits[:, 1:] - logits[:, :1], ((0, network.features), (0, 0))).astype(np.float64)
-        )
-    for columns, count, standardise in (
-        (slice(0, embedding_size), settings.embedding_axes, False),
-        (slice(embedding_size, None), settings.feature_axes, True),
-    ):
-        if count:
-            found = principal_axes(descriptions[:, columns], count, standardise=standardise)[1]
-            blocks.append(np.zeros((len(mean), found.shape[1])))
-            blocks[-1][columns] = found / ((descriptions[:, columns] - mean[columns]) @ found).std()
-    axes = np.hstack(blocks)
-    points = descriptions @ axes.astype(np.float32) - mean @ axes
-    labels = class_of_states(classes)[states[settled]]
-    return _affine(axes @ discriminant_axes(points, labels, classes - 1, settings.shrinkage), mean)
-
-
-def _fit_context(expanded: Floats, states: Int64, shrinkage: float) -> Projection:
-    mean = expanded.mean(axis=0, dtype=np.float64)
-    # Stills have no change at all, and a space must still be whitened.
-    jitter = np.random.default_rng(0).normal(0, 0.2, expanded.shape)
-    return _affine(discriminant_axes(expanded - mean + jitter, states, expanded.shape[1], shrinkage), mean)
-
-
-def _affine(matrix: Float64, mean: Float64) -> Projection:
-    return Projection(np.ascontiguousarray(matrix, np.float32), (-mean @ matrix).astype(np.float32))
-
-
-def _expand(course: Course, projection: Projection) -> Floats:
-    context = Context()
-    gaps_s = [None] * len(course.time_s) if course.stills else [None, *np.diff(course.time_s).tolist()]
-    points = projection.transform(course.descriptions)
-    return np.array([context.step(point, gap_s) for point, gap_s in zip(points, gaps_s, strict=True)])
-
-
-def _first_occupancy(states: Int64, loop: Loop) -> Float64:
-    """A phase that no frame shows, as when takes end at their peak, starts from its whole class."""
-    owner = class_of_states(loop.classes)
-    exact = states[:, None] == np.arange(loop.states)
-    return np.asarray(np.where(exact.any(axis=0), exact, owner[states, None] == owner), np.float64)
-
-
-def _sequences(courses: Sequence[Course], observations: Sequence[Floats]) -> list[ConstrainedSequence]:
-    """A still is a sequence of one frame."""
-    sequences = []
-    for course, rows in zip(courses, observations, strict=True):
-        if course.stills or len(rows) == 1:
-            sequences += [
-                ConstrainedSequence(rows[at : at + 1], course.allowed[at], 1.0) for at in range(len(rows))
-            ]
-        else:
-            sequences.append(
-                ConstrainedSequence(rows, course.allowed, max(float(np.median(np.diff(course.time_s))), 1e-3))
-            )
-    return sequences
-
-
-def _calibrated_weight(reader: ExpressionReader, loop: Loop, courses: Sequence[Course]) -> float:
-    states = np.concatenate([course.states for course in courses])
-    evidence = np.concatenate([still_evidence(reader, c.descriptions) * c.quality[:, None] for c in courses])
-    settled = is_settled(states, loop.classes)
-    evidence, states = evidence[settled], states[settled]
-    return float(
-        minimize_scalar(lambda weight: class_surprise(weight * evidence, states, loop), bounds=(0.05, 1.5)).x
-    )
+    return float(fit.x[0]), float(fit.x[1])

@@ -1,202 +1,178 @@
-"""From labelled takes to a `live` model. Parts that have labels are trained, and the rest kept from a base.
+"""The one recipe from takes to a `live` model. The default model is a run of it, without a base.
 
-The measuring networks always stay: they need thousands of people. What is learned on top of them sees their
-features too, so a class that they were never taught can still be told apart.
+Each part is trained if it is given takes with its kind of labels, and is otherwise kept from a base. What is
+learned on top of the measuring networks sees their features too, so a class that they were never taught can
+still be told apart.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from mien_models.maths.arrays import Float64
-from mien_models.maths.hmm.loop import APEX, MAX_CLASSES, Loop, class_of_states, phase_of_states, state_of
-from mien_models.maths.hmm.mixtures import Mixtures
-from mien_models.measure.baseline import Baseline
-from mien_models.measure.expression import ExpressionReader
-from mien_models.model import InputModel, LiveModel, Measurer, Model
+from mien_models.card import ModelCard
+from mien_models.maths.dbn.cases import UNKNOWN, TimedLabels
+from mien_models.maths.hmm.loop import MAX_CLASSES
+from mien_models.measure.actions.model import ActionModel
+from mien_models.measure.features import ColorFeatures, DepthFeatures
+from mien_models.model import LiveModel, Model
+from mien_models.observe.readings import VALUE_COUNTS
 from mien_models.training.data.datasets.labels import in_order
-from mien_models.training.data.labelled import Labelled
-from mien_models.training.fit.actions.frames import CodedTake, action_frames
+from mien_models.training.data.take import Take
+from mien_models.training.data.workers import Workers
+from mien_models.training.fit.actions.frames import action_frames
 from mien_models.training.fit.actions.model import fit_action_model, measurable_aus
+from mien_models.training.fit.annotation import with_neutrals
+from mien_models.training.fit.descent import Schedule
 from mien_models.training.fit.expressions import (
-    Course,
-    Lesson,
-    Settings,
-    adapt_reader,
-    fit_reader,
-    measure_lessons,
+    ExpressionParts,
+    ExpressionSettings,
+    adapt_expressions,
+    fit_expressions,
 )
-from mien_models.training.fit.lessons import lessons_of, neutral_baselines
-from mien_models.vocabulary import AUS, NEUTRAL
+from mien_models.training.fit.measuring import Networks, networks_of
+from mien_models.training.fit.networks import fit_networks
+from mien_models.vocabulary import AUS, NEUTRAL, Input
 from mien_sensors.errors import InputError
 
-# Few people, many frames of each: far more caution than the default model needs.
-_SETTINGS = Settings(embedding_axes=32, feature_axes=24, shrinkage=0.6, components=2, variance_floor=1.0)
-# No state is narrower than this share of the way from rest to the nearest apex. A few takes repeat themselves
-# far more exactly than another day or another person will.
-_LEAST_SPREAD = 0.2
-_NOWHERE = 1e6
-_Mixture = tuple[Float64, Float64, Float64]  # one state's weights, means and variances
+
+@dataclass(frozen=True)
+class Roles:
+    """Which subjects teach which part. Whatever reads a network is best taught by people it never saw."""
+
+    networks: Collection[str] = frozenset()
+    expressions: Collection[str] = frozenset()
+    actions: Collection[str] = frozenset()  # the AUs' classifiers, shapes and links
+    calibration: Collection[str] = frozenset()  # how far each measurement of an AU is believed
+
+    @classmethod
+    def keeping_networks(cls, takes: Sequence[Take], seed: int) -> "Roles":
+        """Everyone teaches expressions. Of those with coded frames, a third are set aside to calibrate."""
+        coded = sorted({take.subject for take in takes if take.coding})
+        calibration = set(np.random.default_rng(seed).permutation(coded)[::3].tolist())
+        everyone = {take.subject for take in takes}
+        return cls(expressions=everyone, actions=set(coded) - calibration, calibration=calibration)
 
 
-def fit(takes: Sequence[Labelled], base: Model, seed: int = 0) -> Model:
-    """The card is the base's, but for the AUs that each input can't see."""
-    live, classes = _live(base), base.classes
-    neutrals = neutral_baselines(takes, live)
-    if any(one.label not in (None, NEUTRAL) for one in takes):
-        classes = in_order([NEUTRAL, *(one.label for one in takes)])
-        if len(classes) > MAX_CLASSES:
-            raise InputError(f"the labels make {len(classes)} classes, and a model has at most {MAX_CLASSES}")
-        live = _fit_expressions(lessons_of(takes, neutrals, classes, live), classes, base, seed)
-    if any(one.coding and (one.coding.present >= 0).any() for one in takes):
-        live = _fit_actions(takes, neutrals, live, seed)
-    if live is base.live:
+@dataclass(frozen=True)
+class Recipe:
+    """The settings of a run. The defaults suit a few people's takes on top of a base."""
+
+    roles: Roles | None = None  # else `Roles.keeping_networks`
+    schedules: Mapping[Input, Schedule] = field(
+        default_factory=lambda: dict.fromkeys(VALUE_COUNTS, Schedule())
+    )
+    expressions: ExpressionSettings = field(default_factory=ExpressionSettings)
+    # AUs over time, without pictures, for the DBN's transitions. Else they come from the coded takes.
+    behaviour: Sequence[TimedLabels] = ()
+
+
+def fit(
+    takes: Sequence[Take],
+    base: Model | None,
+    seed: int = 0,
+    recipe: Recipe | None = None,
+    workers: Workers | None = None,
+) -> Model:
+    """Train the parts that the takes can teach, and keep the rest from `base`, which must be a live model.
+
+    Networks start from the base's. The card is the base's too, but for the AUs that each input can't see.
+    """
+    recipe, workers = recipe or Recipe(), workers or Workers()
+    roles, live = recipe.roles or Roles.keeping_networks(takes, seed), live_part(base) if base else None
+    networks = networks_of(live) if live else {}
+    takes = with_neutrals(takes, networks)
+    for_networks, for_expressions, for_actions, for_calibration = (
+        [take for take in takes if take.subject in subjects]
+        for subjects in (roles.networks, roles.expressions, roles.actions, roles.calibration)
+    )
+    classes = in_order([NEUTRAL, *(label for take in for_expressions for label in take.classes)])
+    if len(classes) > MAX_CLASSES:
+        raise InputError(f"the labels make {len(classes)} classes, and a model has at most {MAX_CLASSES}")
+    if len(classes) == 1 and (for_networks or not base):
+        raise InputError(
+            "new networks need takes with a label besides neutral, to fit the expressions to them"
+        )
+
+    trained = fit_networks(for_networks, networks, recipe.schedules, seed, workers) if for_networks else {}
+    networks |= trained
+    if lacking := [name for name in VALUE_COUNTS if name not in networks]:
+        raise InputError(f"without a base model, the networks need takes with a face in {lacking[0]}")
+    kept = {name: part for name, (_, part) in live.inputs.items() if name not in trained} if live else {}
+    jobs: list[Callable[[], Any]] = [
+        partial(_fit_actions, for_actions, for_calibration, recipe.behaviour, networks, live, seed)
+    ]
+    if len(classes) > 1:
+        jobs.append(
+            partial(fit_expressions, for_expressions, classes, networks, kept, base, recipe.expressions, seed)
+        )
+    actions, *fitted = workers.run(jobs, "Fitting the HMM and the DBN")
+
+    if not (fitted or actions):
         raise InputError(
             "there is nothing to learn: no take has a label besides neutral, and no AU is coded both present "
             "and absent in enough frames of enough people"
         )
-    return replace(base, classes=classes, live=live, card=replace(base.card, unseen_aus=unseen_aus(live)))
+    if live and not trained:
+        actions = actions or live.actions
+    if not actions:
+        raise InputError("new networks need takes with coded AUs, to calibrate what they measure")
+    if fitted:
+        live = _assembled(networks, fitted[0], actions)
+    else:
+        assert base and live
+        classes, live = base.classes, replace(live, actions=actions)
+    unseen = {
+        str(name): tuple(au for au in AUS if au not in live.actions.visible(name)) for name in live.inputs
+    }
+    return Model("live", classes, AUS, replace(base.card if base else ModelCard(""), unseen_aus=unseen), live)
 
 
-def adapt(takes: Sequence[Labelled], base: Model) -> Model:
-    """MAP adaptation of the emissions to one person, whose labels the base has. Other classes stay."""
-    live = _live(base)
-    lessons = lessons_of(takes, neutral_baselines(takes, live), base.classes, live)
-
-    def adapted(measurer: Measurer, courses: list[Course]) -> ExpressionReader:
-        return adapt_reader(measurer.expression, live.loop, courses) if courses else measurer.expression
-
-    parts = _with_readers(live, lessons, adapted)
-    loop = _expecting(live.loop, {base.classes.index(one.label) for one in takes if one.label})
-    return replace(base, live=replace(live, loop=loop, depth=parts["depth"], color=parts["color"]))
+def adapt(takes: Sequence[Take], base: Model) -> Model:
+    """Adapt a live model's expressions to one person, whose labels it has. Its other classes stay."""
+    live = live_part(base)
+    networks = networks_of(live)
+    parts = adapt_expressions(with_neutrals(takes, networks), base.classes, live)
+    return replace(base, live=_assembled(networks, parts, live.actions))
 
 
-def _expecting(loop: Loop, shown: set[int]) -> Loop:
-    """An expression that this person has shown is no longer taken to be rarer than any other."""
-    owners = class_of_states(loop.classes)
-    priors = np.bincount(owners, loop.start) + 1e-12
-    wanted = np.where(np.isin(np.arange(loop.classes), list(shown - {0})), priors[1:].max(), priors)
-    start = loop.start * (wanted / priors)[owners]
-    return replace(loop, start=start / start.sum())
-
-
-def unseen_aus(live: LiveModel) -> dict[str, tuple[str, ...]]:
-    return {name: tuple(au for au in AUS if au not in live.actions.visible(name)) for name in live.inputs}
-
-
-def _with_readers(
-    live: LiveModel, lessons: Sequence[Lesson], make: Callable[[Measurer, list[Course]], ExpressionReader]
-) -> dict[str, InputModel]:
-    parts = {}
-    for name, (features, part) in live.inputs.items():
-        measurers = []
-        for personal, measurer in ((False, part.population), (True, part.personal)):
-            courses = measure_lessons(lessons, name, features, measurer.network, personal)
-            measurers.append(replace(measurer, expression=make(measurer, courses)))
-        parts[str(name)] = InputModel(*measurers)
-    return parts
-
-
-def _fit_expressions(
-    lessons: Sequence[Lesson], classes: tuple[str, ...], base: Model, seed: int
-) -> LiveModel:
-    live = _live(base)
-    loop = Loop.typical(len(classes), evidence_interval_s=live.loop.evidence_interval_s)
-    taught: list[set[int]] = []
-
-    def fitted(measurer: Measurer, courses: list[Course]) -> ExpressionReader:
-        shown = {int(c) for course in courses for c in class_of_states(len(classes))[course.states]}
-        taught.append(shown)
-        if len(shown) < len(classes):
-            return _inherited(measurer.expression, base.classes, classes)
-        reader, _ = fit_reader(courses, measurer.network, loop, _SETTINGS, seed)
-        # The fit is judged on the people it saw, so it may lower the base's confidence but not raise it.
-        weight = min(reader.weight, measurer.expression.weight)
-        return replace(reader, emissions=_widened(reader.emissions, len(classes)), weight=weight)
-
-    parts = _with_readers(live, lessons, fitted)
-    if len(most := max(taught, key=len)) < len(classes):
-        lacking = [name for at, name in enumerate(classes) if at not in most]
+def live_part(base: Model) -> LiveModel:
+    """What a live model is built on. A base of the paper profile is refused."""
+    if base.live is None:
         raise InputError(
-            f"no frame with a face shows {', '.join(lacking)}. Every class needs takes from the same kind of "
-            "camera, and neutral needs takes of its own or rest at the start of the others"
+            "the base has the paper profile, which can only be adapted. Add --adapt, or name a live base"
         )
-    return replace(live, loop=loop, depth=parts["depth"], color=parts["color"])
-
-
-def _widened(emissions: Mixtures, classes: int) -> Mixtures:
-    centres = (emissions.weights[..., None] * emissions.means).sum(axis=1)
-    rest, *apexes = centres[[state_of(owner, APEX) for owner in range(classes)]]
-    least = _LEAST_SPREAD * np.linalg.norm(apexes - rest, axis=1).min()
-    return replace(emissions, variances=np.maximum(emissions.variances, least**2))
-
-
-def _inherited(reader: ExpressionReader, old: tuple[str, ...], new: tuple[str, ...]) -> ExpressionReader:
-    """For an input without labels. To it, a class that the base lacks could look like any of the others.
-
-    Half of that class's weight lies where no observation falls. So this input never reports it alone, and
-    hardly holds back the input that can see it. An expression that the new model lacks counts as rest.
-    """
-    known = reader.emissions
-    apexes = {name: state_of(owner, APEX) for owner, name in enumerate(old)}
-    lacking = [state for name, state in apexes.items() if name not in new]
-    nowhere = np.ones(1), known.means[0, :1] + _NOWHERE, known.variances[0, :1]
-    states = []
-    for owner, phase in zip(class_of_states(len(new)), phase_of_states(len(new)), strict=True):
-        if new[owner] not in old:
-            states.append(_halves(_any_of(known, list(apexes.values())), nowhere))
-        elif owner == 0 and lacking:
-            states.append(_halves(_any_of(known, [0]), _any_of(known, lacking)))
-        else:
-            states.append(_any_of(known, [state_of(old.index(new[owner]), phase)]))
-    components = max(len(weights) for weights, _, _ in states)
-    padded = [_padded(mixture, components) for mixture in states]
-    return replace(reader, emissions=Mixtures(*map(np.array, zip(*padded, strict=True))))
-
-
-def _any_of(known: Mixtures, states: list[int]) -> _Mixture:
-    weights = np.concatenate(known.weights[states]) / len(states)
-    return weights, np.concatenate(known.means[states]), np.concatenate(known.variances[states])
-
-
-def _halves(one: _Mixture, other: _Mixture) -> _Mixture:
-    weights, means, variances = map(np.concatenate, zip(one, other, strict=True))
-    return weights / 2, means, variances
-
-
-def _padded(mixture: _Mixture, components: int) -> _Mixture:
-    weights, means, variances = mixture
-    unused = (0, components - len(weights))
-    return (
-        np.pad(weights, unused),
-        np.pad(means, (unused, (0, 0)), "edge"),
-        np.pad(variances, (unused, (0, 0)), "edge"),
-    )
+    return base.live
 
 
 def _fit_actions(
-    takes: Sequence[Labelled], neutrals: Sequence[Baseline | None], live: LiveModel, seed: int
-) -> LiveModel:
-    subjects = sorted({one.subject for one in takes if one.coding})
-    calibrating = set(np.random.default_rng(seed).permutation(subjects)[::3].tolist())
-    coded = [
-        CodedTake(one.take, neutral, one.coding, one.subject in calibrating)
-        for one, neutral in zip(takes, neutrals, strict=True)
-        if one.coding and one.take.values
-    ]
-    networks = {
-        name: (features, part.population.network, part.personal.network)
-        for name, (features, part) in live.inputs.items()
-    }
-    frames = action_frames(coded, networks)
+    taught: Sequence[Take],
+    held_out: Sequence[Take],
+    behaviour: Sequence[TimedLabels],
+    networks: Networks,
+    base: LiveModel | None,
+    seed: int,
+) -> ActionModel | None:
+    """None if the takes can teach no AU's measurement."""
+    taught, held_out = (
+        [take for take in part if take.coding and take.readings.values] for part in (taught, held_out)
+    )
+    sequences = [(take.readings.time_s, take.coding.present) for take in (*taught, *held_out) if take.coding]
+    if all((present == UNKNOWN).all() for _, present in sequences):
+        return None
+    frames = action_frames(taught, held_out, networks)
     if not measurable_aus(frames):
-        return live
-    sequences = [(one.take.time_s, one.coding.present) for one in coded]
-    return replace(live, actions=fit_action_model(frames, sequences, live.actions, seed))
+        return None
+    timed = behaviour or [
+        one for one, take in zip(sequences, (*taught, *held_out), strict=True) if not take.stills
+    ]
+    return fit_action_model(frames, timed, base.actions if base else None, seed)
 
 
-def _live(base: Model) -> LiveModel:
-    if base.live is None:
-        raise InputError("the base model has the paper profile; give --profile paper, or a live base")
-    return base.live
+def _assembled(networks: Networks, parts: ExpressionParts, actions: ActionModel) -> LiveModel:
+    color_features = networks["color"].features
+    assert isinstance(color_features, ColorFeatures)
+    depth, color = parts.inputs["depth"], parts.inputs["color"]
+    return LiveModel(parts.loop, DepthFeatures(), color_features, depth, color, parts.fused_weights, actions)

@@ -1,101 +1,50 @@
 import numpy as np
 import pytest
-from scipy.stats import binomtest
-from sklearn import metrics as peer
-from sklearn.calibration import calibration_curve
 
-from mien_models.maths.hmm.loop import APEX, ONSET, REST
-from mien_models.maths.pose import Pose
-from mien_models.results import Face
-from mien_models.training.data.corpus import Sample
 from mien_models.training.data.datasets.coding import COLUMN_OF_AU, Coding
-from mien_models.training.data.extraction import Extracted
-from mien_models.training.data.takes import Take
-from mien_models.training.evaluate.metrics import action_figures, expression_figures
-from mien_models.training.evaluate.scoring import Score, score_faces
-from mien_sensors.frame import BadFrame
-
-CLASSES = ("neutral", "sadness", "wink")
-
-
-def face(wink=0.0, smile=0.0):
-    expression = {"neutral": 1 - wink, "wink": wink}
-    aus, active = {"AU12": smile, "AU05": None}, ("AU12",) * (smile > 0.5)
-    return Face(
-        0, (0, 0, 1, 1), ("depth",), "personal", 1, (), Pose(0, 0, 0), expression, "apex", aus, active, {}
-    )
+from mien_models.training.evaluate.metrics import (
+    action_figures,
+    expression_figures,
+    reliability,
+    wilson_interval,
+)
+from mien_models.training.evaluate.scoring import Score
+from tests.models.training.takes import face, scored
 
 
-def scored(faces, label=None, coding=None, bad=()):
-    take = Take(np.arange(len(faces)), np.arange(len(faces)) / 10, {}, {})
-    features = Extracted(take, {}, tuple(BadFrame(index, 0, "cut short") for index in bad), False)
-    return score_faces(Sample("take", "ann", label, features, coding), take, faces)
+def test_expression_figures_of_a_worked_example():
+    sure, unsure = {"neutral": 0.95, "wink": 0.05}, {"neutral": 0.35, "wink": 0.65}
+    takes = [("neutral", sure)] * 3 + [("neutral", unsure), ("wink", unsure), ("wink", {}), (None, sure)]
+    figures = expression_figures([Score("", "", label, posterior) for label, posterior in takes])
+    assert (figures.takes, figures.accuracy, figures.balanced_accuracy) == pytest.approx((6, 4 / 6, 5 / 8))
+    assert figures.accuracy_interval == wilson_interval(4, 6)
+    assert figures.confusion == {"neutral": {"neutral": 3, "wink": 1}, "wink": {"neutral": 0, "wink": 1}}
+    assert figures.no_face == {"neutral": 0, "wink": 1}
+    bins = [(one.count, one.mean_probability, one.share_true) for one in figures.calibration.bins]
+    np.testing.assert_allclose(bins, [(2, 0.65, 0.5), (3, 0.95, 1)])
+    assert figures.calibration.expected_error == pytest.approx((2 * 0.15 + 3 * 0.05) / 5)
 
 
-def test_expression_figures_agree_with_scikit_learn():
-    random = np.random.default_rng(0)
-    truth = random.choice(3, 300, p=[0.6, 0.3, 0.1])
-    posteriors = np.array([random.dirichlet(1 + 2 * np.eye(3)[label]) for label in truth])
-    answers = posteriors.argmax(axis=1)
-    figures = expression_figures(
-        [
-            Score("", "", CLASSES[label], dict(zip(CLASSES, row, strict=True)))
-            for label, row in zip(truth, posteriors, strict=True)
-        ]
-    )
-    assert figures.accuracy == pytest.approx(peer.accuracy_score(truth, answers))
-    assert figures.balanced_accuracy == pytest.approx(peer.balanced_accuracy_score(truth, answers))
-    assert [list(row.values()) for row in figures.confusion.values()] == peer.confusion_matrix(
-        truth, answers
-    ).tolist()
-    interval = binomtest(int((truth == answers).sum()), 300).proportion_ci(method="wilson")
-    assert figures.accuracy_interval == pytest.approx(tuple(interval), abs=1e-4)
-    true, stated = calibration_curve(truth == answers, posteriors.max(axis=1), n_bins=10)
-    bins = figures.calibration.bins
-    np.testing.assert_allclose(
-        [(one.share_true, one.mean_probability) for one in bins], np.transpose([true, stated])
-    )
-    gap = np.average(abs(true - stated), weights=[one.count for one in bins])
-    assert figures.calibration.expected_error == pytest.approx(gap)
-
-
-def test_au_figures_agree_with_scikit_learn():
-    random = np.random.default_rng(1)
-    truth = random.choice([-1, 0, 1], 400)
-    smiles = np.clip(random.normal(0.35 + 0.3 * truth, 0.2), 0, 1)
-    coding = Coding.blank(range(400))
-    coding.present[:, COLUMN_OF_AU[12]] = coding.present[:, COLUMN_OF_AU[5]] = truth
-    figures = action_figures([scored([face(smile=smile) for smile in smiles.tolist()], coding=coding)])
-    assert list(figures.aus) == ["AU12"]
-    known, active = truth[truth >= 0], smiles[truth >= 0] > 0.5
-    assert figures.mean_f1 == pytest.approx(peer.f1_score(known, active))
-    assert figures.aus["AU12"].false_negative_rate == pytest.approx(1 - peer.recall_score(known, active))
-    assert figures.aus["AU12"].false_positive_rate == pytest.approx(active[known == 0].mean())
-
-
-def test_a_missed_face_is_wrong_and_an_unreadable_frame_is_left_out():
-    coding = Coding.blank(range(4))
-    coding.present[:, COLUMN_OF_AU[12]] = 1
-    smile = action_figures([scored([face(smile=1), None, None, None], coding=coding, bad=[2, 3])]).aus["AU12"]
-    assert (smile.frames, smile.false_negative_rate) == (2, 0.5)
-    figures = expression_figures([scored([None] * 3, "neutral"), scored([face()] * 3, "neutral")])
-    assert (figures.accuracy, figures.no_face) == (0.5, {"neutral": 1})
-
-
-def test_a_take_is_judged_at_its_peak_and_not_by_a_flicker():
-    rest = [face()] * 20
-    assert scored(rest + [face(0.9)] * 5 + rest).posterior["wink"] == pytest.approx(0.9)
-    assert scored([*rest, face(1.0), *rest]).answer == "neutral"
-
-
-def test_delay_counts_from_the_apex_and_ignores_false_alarms():
+def test_au_figures_of_a_worked_example():
     coding = Coding.blank(range(8))
-    coding.phases[:] = [REST, REST, ONSET, ONSET, APEX, APEX, APEX, APEX]
-    faces = [face(wink) for wink in (1, 0, 0, 0, 0, 0, 1, 1)]
-    takes = [scored(faces, "wink", coding), scored([face()] * 8, "wink", coding), scored(faces[1:], "wink")]
-    figures = expression_figures(takes)
-    delays = [
-        (delay.since, delay.takes, delay.detected, round(delay.median_s, 6)) for delay in figures.delays
-    ]
-    assert delays == [("apex", 2, 1, 0.2), ("start", 1, 1, 0.5)]
-    assert (figures.apex_frame_accuracy, figures.rest_frame_accuracy) == (0.25, 0.75)
+    coding.present[:, COLUMN_OF_AU[12]] = coding.present[:, COLUMN_OF_AU[5]] = [1, 1, 1, 0, 0, 0, 0, -1]
+    figures = action_figures([scored([face(smile=p) for p in (1, 1, 0, 1, 0, 0, 0, 1)], coding=coding)])
+    (smile,) = figures.aus.values()
+    assert (smile.frames, smile.present) == (7, 3)
+    assert (figures.mean_f1, smile.false_negative_rate, smile.false_positive_rate) == pytest.approx(
+        (2 / 3, 1 / 3, 1 / 4)
+    )
+
+
+def test_bins_are_counted_as_they_are_averaged_even_at_their_edges():
+    stated = np.r_[np.arange(11) / 10, np.random.default_rng(0).random(50)]
+    bins = reliability(stated, stated > 0.3).bins
+    assert sum(one.count * one.mean_probability for one in bins) == pytest.approx(stated.sum())
+
+
+@pytest.mark.parametrize(("hits", "count"), [(0, 18), (9, 18), (21, 21), (3, 1189)])
+def test_the_interval_ends_where_the_score_test_starts_to_reject(hits, count):
+    for end in wilson_interval(hits, count):
+        assert (hits - count * end) ** 2 == pytest.approx(
+            1.96**2 * count * end * (1 - end), rel=1e-3, abs=1e-9
+        )

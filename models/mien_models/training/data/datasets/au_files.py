@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from mien_models.maths.arrays import Float64, Int64
-from mien_models.training.data.datasets.coding import COLUMN_OF_AU, UNKNOWN, Coding
-from mien_models.training.data.datasets.tables import Row, read_table
+from mien_models.maths.dbn.cases import UNKNOWN
+from mien_models.training.data.datasets.coding import COLUMN_OF_AU, Coding
+from mien_models.training.data.datasets.tables import TableRow, read_table
 from mien_models.vocabulary import MAX_INTENSITY, PHASES, PRESENT_INTENSITY
 from mien_sensors.errors import InputError
 
@@ -17,7 +18,10 @@ _LAST_FRAME = 1e9
 
 
 def read_au_file(path: Path) -> Coding:
-    """`AU12_c` is presence and `AU12_r` intensity. `AU12` is intensity, unless all are 0 or 1."""
+    """Read a take's table of AUs and phases.
+
+    `AU12_c` is presence and `AU12_r` intensity. `AU12` is intensity, unless all are 0 or 1.
+    """
     rows = read_table(path, _is_header, "frame, and phase or AU columns such as AU12")
     # OpenFace's tables count from 1, and have a row even where there was no face.
     openface = bool(rows) and "success" in rows[0].cells
@@ -41,7 +45,8 @@ def read_au_file(path: Path) -> Coding:
     return coding
 
 
-def frame_numbers(path: Path, rows: list[Row], column: str, first: int) -> Int64:
+def frame_numbers(path: Path, rows: list[TableRow], column: str, first: int) -> Int64:
+    """Each row's frame number, which must be there, and must be no other row's."""
     if not rows:
         raise InputError(f"{path} has no rows below its header")
     lines: dict[int, int] = {}
@@ -58,7 +63,7 @@ def _is_header(names: list[str]) -> bool:
     return "frame" in names and any(name == "phase" or _AU_COLUMN.fullmatch(name) for name in names)
 
 
-def _phase(row: Row) -> int:
+def _phase(row: TableRow) -> int:
     phase = row.text("phase").casefold()
     if phase and phase not in PHASES:
         raise row.error(f"phase is {phase[:40]!r}, and must be one of {', '.join(PHASES)}")

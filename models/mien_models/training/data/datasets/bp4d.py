@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from mien_models.maths.dbn.cases import UNKNOWN
 from mien_models.training.data.datasets.au_files import frame_numbers
-from mien_models.training.data.datasets.coding import COLUMN_OF_AU, UNKNOWN, Coding
-from mien_models.training.data.datasets.examples import Dataset, Example, plain_name
+from mien_models.training.data.datasets.coding import COLUMN_OF_AU, Coding
+from mien_models.training.data.datasets.dataset import Dataset, UnreadTake, plain_name
 from mien_models.training.data.datasets.tables import read_table
 from mien_models.training.data.datasets.walking import find_folder, folders_within
 from mien_sensors import files
@@ -36,7 +37,7 @@ def read_bp4d(root: Path) -> Dataset:
             segment = FrameRange(int(coding.frames.min()), int(coding.frames.max()) + 1)
             source = SourceSpec("images", str(folder), str(folder), "images", segment)
             subject = plain_name(folder.parent.name)
-            dataset.examples.append(Example(dataset.name_of(folder), source, subject, coding=coding))
+            dataset.takes.append(UnreadTake(dataset.name_of(folder), source, subject, coding=coding))
     return dataset
 
 

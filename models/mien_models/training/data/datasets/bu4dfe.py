@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from mien_models.training.data.datasets.examples import Dataset, Example, Skipped, plain_name
+from mien_models.training.data.datasets.dataset import Dataset, Skipped, UnreadTake, plain_name
 from mien_models.training.data.datasets.labels import class_name, is_known
 from mien_models.training.data.datasets.walking import subfolders
 from mien_sensors import files
@@ -22,7 +22,7 @@ def read_bu4dfe(root: Path) -> Dataset:
             with dataset.skipping(name):
                 if _has_meshes(sequence):
                     source, label = parse_source(str(sequence)), class_name(sequence.name)
-                    dataset.examples.append(Example(name, source, plain_name(subject.name), label))
+                    dataset.takes.append(UnreadTake(name, source, plain_name(subject.name), label))
                 elif is_known(sequence.name):
                     dataset.skipped.append(Skipped(name, "the sequence is empty: it holds no .wrl meshes"))
     return dataset

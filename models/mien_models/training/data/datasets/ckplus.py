@@ -6,7 +6,7 @@ import numpy as np
 
 from mien_models.maths.hmm.loop import APEX, REST
 from mien_models.training.data.datasets.coding import COLUMN_OF_AU, Coding
-from mien_models.training.data.datasets.examples import Dataset, Example, plain_name
+from mien_models.training.data.datasets.dataset import Dataset, UnreadTake, plain_name
 from mien_models.training.data.datasets.walking import find_folder, subfolders
 from mien_models.vocabulary import MAX_INTENSITY, NEUTRAL
 from mien_sensors import files
@@ -35,7 +35,7 @@ def read_ckplus(root: Path) -> Dataset:
                 source = parse_source(str(sequence))
                 label = _read_emotion(emotion) if emotion else None
                 coding = _coding(len(files.numbered(sequence, files.IMAGE_SUFFIXES)), label, facs)
-                dataset.examples.append(Example(name, source, plain_name(subject.name), label, coding))
+                dataset.takes.append(UnreadTake(name, source, plain_name(subject.name), label, coding))
     return dataset
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mien_models.training.data.datasets.coding import COLUMN_OF_AU, Coding
-from mien_models.training.data.datasets.examples import Dataset, Example, plain_name
+from mien_models.training.data.datasets.dataset import Dataset, UnreadTake, plain_name
 from mien_models.training.data.datasets.walking import VIDEO_SUFFIXES, find_folder, folders_within, subfolders
 from mien_sensors import files
 from mien_sensors.errors import InputError
@@ -36,7 +36,7 @@ def read_disfa(root: Path) -> Dataset:
             if video is None:
                 raise InputError(f"no video under {root} has {folder.name} in its name")
             source = parse_source(str(video))
-            dataset.examples.append(Example(dataset.name_of(video), source, subject, coding=coding))
+            dataset.takes.append(UnreadTake(dataset.name_of(video), source, subject, coding=coding))
     return dataset
 
 

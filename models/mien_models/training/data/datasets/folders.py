@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mien_models.training.data.datasets.au_files import TRUTH_NAME, read_au_file
-from mien_models.training.data.datasets.examples import Dataset, Example, plain_name
+from mien_models.training.data.datasets.dataset import Dataset, UnreadTake, plain_name
 from mien_models.training.data.datasets.labels import class_name, is_known
 from mien_models.training.data.datasets.walking import RECORDING_SUFFIXES, folders_within, subfolders
 from mien_sensors import files
@@ -22,10 +22,10 @@ def read_folders(root: Path) -> Dataset:
             with part.skipping(part.name_of(label)):
                 for take in _takes(label):
                     with part.skipping(part.name_of(take)):
-                        part.examples.append(_example(part.name_of(take), take, subject, label))
+                        part.takes.append(_unread_take(part.name_of(take), take, subject, label))
         # Any other folder is a stray, such as one of notes.
-        if part.examples or any(is_known(label.name) for label in labels):
-            dataset.examples += part.examples
+        if part.takes or any(is_known(label.name) for label in labels):
+            dataset.takes += part.takes
             dataset.skipped += part.skipped
     return dataset
 
@@ -52,7 +52,7 @@ def _takes(label: Path) -> list[Path]:
     return takes or [label]
 
 
-def _example(name: str, take: Path, subject: Path, label: Path) -> Example:
+def _unread_take(name: str, take: Path, subject: Path, label: Path) -> UnreadTake:
     if take.is_dir() and not (_is_recording(take) or files.numbered(take, files.IMAGE_SUFFIXES)):
         raise InputError("the take is empty: it holds no recording, video, images or meshes")
     if take.is_dir():
@@ -60,4 +60,4 @@ def _example(name: str, take: Path, subject: Path, label: Path) -> Example:
     else:
         truth = files.child(take.parent, f"{take.stem}.{TRUTH_NAME}")
     coding = read_au_file(truth) if truth else None
-    return Example(name, parse_source(str(take)), plain_name(subject.name), class_name(label.name), coding)
+    return UnreadTake(name, parse_source(str(take)), plain_name(subject.name), class_name(label.name), coding)

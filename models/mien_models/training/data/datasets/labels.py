@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from mien_models.training.data.datasets.examples import plain_name
+from mien_models.training.data.datasets.dataset import plain_name
 from mien_models.vocabulary import EXPRESSIONS, NEUTRAL
 
 _OTHER_SPELLINGS = {
@@ -18,15 +18,17 @@ _CLASS_OF = {spelling: name for name, others in _OTHER_SPELLINGS.items() for spe
 
 
 def class_name(label: str) -> str:
+    """The class that a label names: Mien's own for a known spelling, else the label in plain form."""
     name = plain_name(label)
     return _CLASS_OF.get(name, name)
 
 
 def is_known(label: str) -> bool:
+    """Whether the label names neutral or a basic expression."""
     return plain_name(label) in _CLASS_OF
 
 
 def in_order(classes: Iterable[str | None]) -> tuple[str, ...]:
-    """Each once: neutral and the basic expressions first, then the rest by name."""
+    """Sort classes, each once: neutral and the basic expressions first, then the rest by name."""
     names = {name for name in classes if name is not None}
     return (*(name for name in EXPRESSIONS if name in names), *sorted(names.difference(EXPRESSIONS)))

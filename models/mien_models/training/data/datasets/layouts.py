@@ -6,8 +6,8 @@ from pathlib import Path
 from mien_models.training.data.datasets.bp4d import is_bp4d, read_bp4d
 from mien_models.training.data.datasets.bu4dfe import is_bu4dfe, read_bu4dfe
 from mien_models.training.data.datasets.ckplus import is_ckplus, read_ckplus
+from mien_models.training.data.datasets.dataset import Dataset, Skipped
 from mien_models.training.data.datasets.disfa import is_disfa, read_disfa
-from mien_models.training.data.datasets.examples import Dataset, Skipped
 from mien_models.training.data.datasets.folders import read_folders
 from mien_models.training.data.datasets.manifest import read_manifest
 from mien_sensors.errors import InputError
@@ -22,7 +22,7 @@ _EXPECTED = "Give a folder of subject/label/take, the root of BU-4DFE, DISFA, BP
 
 
 def read_dataset(data: Path) -> Dataset:
-    """Lists the takes and reads their labels. No frame is decoded yet."""
+    """List a data set's takes and read their labels. No frame is decoded yet."""
     path = Path(os.path.abspath(data))  # noqa: PTH100 (a link keeps its name, which may be a subject's)
     if path.is_dir():
         dataset = next((read for matches, read in _PUBLISHED if matches(path)), read_folders)(path)
@@ -32,12 +32,13 @@ def read_dataset(data: Path) -> Dataset:
         dataset = read_manifest(path)
     else:
         raise InputError(f"{data} is no data set. {_EXPECTED}")
-    if not dataset.examples:
+    if not dataset.takes:
         raise no_usable_data(data, dataset.skipped)
     return dataset
 
 
 def no_usable_data(data: Path, skipped: list[Skipped]) -> InputError:
+    """The error for a data set of which nothing is left, with the first cause."""
     if not skipped:
         return InputError(f"{data} holds no usable data. {_EXPECTED}")
     first = skipped[0]

@@ -7,9 +7,9 @@ from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 
 from mien_models.training.data.datasets.au_files import read_au_file
-from mien_models.training.data.datasets.examples import Dataset, Example, plain_name
+from mien_models.training.data.datasets.dataset import Dataset, UnreadTake, plain_name
 from mien_models.training.data.datasets.labels import class_name
-from mien_models.training.data.datasets.tables import Row, read_table
+from mien_models.training.data.datasets.tables import TableRow, read_table
 from mien_sensors.errors import InputError
 from mien_sensors.recordings.frame_range import split_range
 from mien_sensors.spec import parse_source
@@ -27,18 +27,18 @@ def read_manifest(path: Path) -> Dataset:
         raise InputError(f"{path} lists more than {_MAX_ROWS:,} takes. Split it")
     dataset = Dataset(path, "manifest")
     finder = _Finder(path.parent, [row.text(*names) for row in rows for names in (_PATH, _AU_FILE)])
-    first_rows: dict[object, tuple[Row, Example]] = {}
+    first_rows: dict[object, tuple[TableRow, UnreadTake]] = {}
     for row in rows:
-        example = None
+        take = None
         with dataset.skipping(row.text(*_PATH) or f"line {row.line}"):
-            example = _example(row, finder)
-        if example is None:
+            take = _unread_take(row, finder)
+        if take is None:
             continue
-        take = (Path(example.source.target).resolve(), example.source.frames)
-        first_row, first = first_rows.setdefault(take, (row, example))
-        if first is example:
-            dataset.examples.append(example)
-        elif (first.subject, first.label) != (example.subject, example.label):
+        key = (Path(take.source.target).resolve(), take.source.frames)
+        first_row, first = first_rows.setdefault(key, (row, take))
+        if first is take:
+            dataset.takes.append(take)
+        elif (first.subject, first.label) != (take.subject, take.label):
             raise row.error(f"line {first_row.line} gives this take another subject or label. Keep one")
     return dataset
 
@@ -47,14 +47,16 @@ def _is_header(names: list[str]) -> bool:
     return all(set(names) & set(column) for column in (_PATH, _SUBJECT, _LABEL + _AU_FILE))
 
 
-def _example(row: Row, finder: "_Finder") -> Example:
+def _unread_take(row: TableRow, finder: "_Finder") -> UnreadTake:
     written, subject, label, au_file = (row.text(*names) for names in (_PATH, _SUBJECT, _LABEL, _AU_FILE))
     if not (written and subject and (label or au_file)):
         raise row.error("a take needs a path, a subject, and a label or an AU file")
     location, frames = split_range(written)
     source = replace(parse_source(str(finder.find(location, row))), frames=frames)
     coding = read_au_file(finder.find(au_file, row)) if au_file else None
-    return Example(written.replace("\\", "/"), source, plain_name(subject), class_name(label) or None, coding)
+    return UnreadTake(
+        written.replace("\\", "/"), source, plain_name(subject), class_name(label) or None, coding
+    )
 
 
 class _Finder:
@@ -70,7 +72,7 @@ class _Finder:
             list(takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False)))
         )
 
-    def find(self, text: str, row: Row) -> Path:
+    def find(self, text: str, row: TableRow) -> Path:
         as_written = self._folder / os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111
         if os.path.exists(as_written):  # noqa: PTH110 (pathlib raises on a name that is too long)
             return as_written

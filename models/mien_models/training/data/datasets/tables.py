@@ -17,7 +17,9 @@ _MAX_ROWS_ABOVE_HEADER = 50
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
+    """One row of a table, which knows its place for error messages."""
+
     path: Path
     line: int
     cells: dict[str, str]  # by column name, in lower case and with only its letters and digits
@@ -27,7 +29,7 @@ class Row:
         return next((self.cells[column] for column in columns if column in self.cells), "")
 
     def number(self, column: str, low: float, high: float, *, whole: bool = False) -> float:
-        """NaN for an empty cell."""
+        """The cell as a number within these bounds, or NaN if it is empty."""
         cell = self.text(column)
         if cell.lower() in ("", "na", "n/a", "#n/a", "nan", "null"):
             return math.nan
@@ -45,7 +47,7 @@ class Row:
         return InputError(f"{self.path}, line {self.line}: {problem}")
 
 
-def read_table(path: Path, is_header: Callable[[list[str]], bool], header: str) -> list[Row]:
+def read_table(path: Path, is_header: Callable[[list[str]], bool], header: str) -> list[TableRow]:
     """The rows below the first one that `is_header` accepts. `header` describes that row for the user."""
     text = read_text(path, _MAX_BYTES)
     for separator in ",;\t|":
@@ -70,13 +72,13 @@ def _names(cells: list[str]) -> list[str]:
     return [re.sub(r"[\W_]", "", cell.casefold()) for cell in cells]
 
 
-def _rows(path: Path, names: list[str], lines: Iterator[tuple[int, list[str]]]) -> list[Row]:
+def _rows(path: Path, names: list[str], lines: Iterator[tuple[int, list[str]]]) -> list[TableRow]:
     named = [name for name in names if name]
     if len(set(named)) < len(named):
         raise InputError(f"{path} has two columns of the same name. Rename or remove one")
     rows = []
     for line, cells in lines:
-        row = Row(path, line, dict(zip(names, cells + [""] * len(names), strict=False)))
+        row = TableRow(path, line, dict(zip(names, cells + [""] * len(names), strict=False)))
         if any(cells[len(names) :]):
             raise row.error(
                 "there are more cells than columns. Put quotes round a cell with a separator in it"

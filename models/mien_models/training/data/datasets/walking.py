@@ -15,6 +15,7 @@ _SYSTEM_FOLDERS = {"__macosx", "$recycle.bin", "@eadir", "lost+found", "system v
 
 
 def subfolders(folder: Path) -> list[Path]:
+    """The folders within, apart from those that systems and archives leave behind."""
     return [path for path in files.subfolders(folder) if path.name.casefold() not in _SYSTEM_FOLDERS]
 
 
@@ -31,5 +32,5 @@ def folders_within(folder: Path, levels: int) -> Iterator[Path]:
 
 
 def find_folder(root: Path, name: str) -> Path | None:
-    """Archives unpack with or without a folder of their own, so it may be one level further down."""
+    """Find a folder of this name up to two levels down: archives may add a level of their own."""
     return next((path for path in folders_within(root, 2) if path.name.casefold() == name.casefold()), None)

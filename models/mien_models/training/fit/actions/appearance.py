@@ -94,7 +94,7 @@ def _fit_shapes(appearance: AppearanceFrames, labels: Labels, rows: Mapping[bool
 
 
 def common_combinations(labels: Labels, aus: tuple[int, ...], limit: int) -> Component:
-    """States are the commonest combinations, commonest first. Any other takes the state nearest to it."""
+    """A node whose states are the commonest combinations of AUs. Any other takes the nearest state."""
     counts = np.bincount(_combinations(labels, aus), minlength=2 ** len(aus))
     common = np.argsort(-counts, kind="stable")[:limit]
     common = common[counts[common] >= _MIN_STATE_SHARE * len(labels)]

@@ -13,7 +13,7 @@ from mien_models.measure.actions.measurement import ActionInput, ScoreCalibratio
 from mien_models.measure.actions.model import ActionModel
 from mien_models.measure.actions.pose import views_of
 from mien_models.observe.color.gabor import GABOR_SIZE
-from mien_models.training.fit.actions.crosstalk import Measured, fit_crosstalk
+from mien_models.training.fit.actions.crosstalk import CalibratedRows, fit_crosstalk
 from mien_models.training.fit.actions.table import MIN_EXAMPLES, ActionFrames, has_both_states
 from mien_models.vocabulary import Input
 
@@ -23,6 +23,7 @@ _BARS: dict[Input, tuple[float, float]] = {"depth": (0.1, 0.6), "color": (0.03, 
 
 
 def silent_input(count: int) -> ActionInput:
+    """An input that sees none of `count` AUs, until it is calibrated."""
     silent = ScoreCalibration(np.zeros((3, count)), np.zeros((2, count)), np.ones(count))
     return ActionInput(silent, silent, np.zeros(count, np.bool_))
 
@@ -32,7 +33,7 @@ def calibrate(
 ) -> ActionModel:
     """Fit the measurements of `aus`, listed by input and by whether the baseline is personal."""
     inputs = dict(model.inputs)
-    measured: dict[tuple[Input, bool], Measured] = {}
+    measured: dict[tuple[Input, bool], CalibratedRows] = {}
     for name, modes in aus.items():
         calibrations = {False: inputs[name].population, True: inputs[name].personal}
         sees = inputs[name].sees.copy()
@@ -57,7 +58,7 @@ def _fit_calibration(
     personal: bool,
     start: ScoreCalibration,
     aus: Sequence[int],
-) -> tuple[ScoreCalibration, Measured]:
+) -> tuple[ScoreCalibration, CalibratedRows]:
     rows, outputs = frames.calibration_rows(name, personal), frames.outputs(name, personal)
     logits, intensities = outputs.logits[rows], outputs.intensities[rows]
     scores = _boosted_scores(model, frames, rows, personal) if name == "color" else np.zeros(logits.shape)
@@ -77,7 +78,7 @@ def _fit_calibration(
             intensity_weights[:, au], error = nnls(features[known], truth[known])
             precision[au] = 1 / (error**2 / known.sum() + 0.01)
     calibration = ScoreCalibration(ratio_weights, intensity_weights, precision)
-    return calibration, Measured(rows, calibration.log_ratios(logits, scores, quality), quality)
+    return calibration, CalibratedRows(rows, calibration.log_ratios(logits, scores, quality), quality)
 
 
 def _boosted_scores(model: ActionModel, frames: ActionFrames, rows: Int64, personal: bool) -> Float64:
@@ -90,7 +91,7 @@ def _boosted_scores(model: ActionModel, frames: ActionFrames, rows: Int64, perso
     return scores
 
 
-def _clears_bars(model: ActionModel, labels: Labels, measured: Measured, au: int, name: Input) -> bool:
+def _clears_bars(model: ActionModel, labels: Labels, measured: CalibratedRows, au: int, name: Input) -> bool:
     """Skill is the share that the measurement explains of what knowing the other AUs leaves unexplained.
 
     Without that comparison, depth would "see" the lids rise whenever the brows do.
@@ -110,8 +111,8 @@ def _clears_bars(model: ActionModel, labels: Labels, measured: Measured, au: int
 
 
 def _fit_fusion(
-    model: ActionModel, frames: ActionFrames, measured: Mapping[tuple[Input, bool], Measured]
-) -> tuple[Float64, list[Measured]]:
+    model: ActionModel, frames: ActionFrames, measured: Mapping[tuple[Input, bool], CalibratedRows]
+) -> tuple[Float64, list[CalibratedRows]]:
     """The weights, and what they make of the rows that have both inputs."""
     pairs = []
     for personal in (False, True):
@@ -130,7 +131,7 @@ def _fit_fusion(
     for au in np.flatnonzero(has_both_states(labels, MIN_EXAMPLES)):
         features = overlap * np.column_stack([depth[:, au], color[:, au], np.ones(len(rows))])
         weights[:, au] = _fit_weights(features, labels[:, au], offset[:, au])
-    return weights, [Measured(rows, fuse(weights, depth, color, overlap), quality)]
+    return weights, [CalibratedRows(rows, fuse(weights, depth, color, overlap), quality)]
 
 
 def _fit_weights(features: Float64, labels: Labels, offset: Float64) -> Float64:

@@ -20,18 +20,21 @@ _GAIN_STEP = 0.25
 
 
 @dataclass(frozen=True)
-class Measured:
+class CalibratedRows:
+    """What one input, or both fused, said about the AUs in some rows."""
+
     rows: Int64
     log_ratios: Float64  # (rows, AUs), calibrated for each AU on its own
     quality: Float64  # (rows, 1)
 
 
 def no_crosstalk(count: int) -> Crosstalk:
+    """The crosstalk that leaves every measurement as it is."""
     return Crosstalk(np.ones(count), np.zeros((count, count)), np.zeros(count))
 
 
-def fit_crosstalk(model: ActionModel, labels: Labels, measured: Sequence[Measured]) -> Crosstalk:
-    """One set of weights serves every input. AUs without enough labels keep the model's."""
+def fit_crosstalk(model: ActionModel, labels: Labels, measured: Sequence[CalibratedRows]) -> Crosstalk:
+    """Fit one set of weights for every input. AUs without enough labels keep the model's."""
     start = model.crosstalk
     if not measured:
         return start

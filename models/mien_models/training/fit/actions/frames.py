@@ -1,68 +1,59 @@
 """Lays takes out as the table that the action model learns from."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
 from mien_models.maths.arrays import Floats
-from mien_models.measure.baseline import Baseline
-from mien_models.measure.features import ColorFeatures, DepthFeatures
-from mien_models.measure.network import AU_INTENSITIES, AU_LOGITS, OUTPUTS, Network
+from mien_models.measure.network import AU_INTENSITIES, AU_LOGITS, OUTPUTS
 from mien_models.observe.readings import GABOR, GEOMETRY, SHAPE_2D, SHAPE_3D, VALUE_COUNTS, YAW
 from mien_models.training.data.datasets.coding import Coding
-from mien_models.training.data.takes import Take
+from mien_models.training.data.take import Take
 from mien_models.training.fit.actions.table import ActionFrames, AppearanceFrames, InputFrames, NetworkOutputs
-from mien_models.training.fit.measuring import feature_rows
+from mien_models.training.fit.measuring import InputNetworks, Networks, feature_rows
 from mien_models.vocabulary import Input
 
-# An input's features, with its population and personal networks.
-Networks = Mapping[Input, tuple[DepthFeatures | ColorFeatures, Network, Network]]
 
-
-@dataclass(frozen=True, eq=False)
-class CodedTake:
-    take: Take
-    neutral: Baseline | None
-    coding: Coding  # one row per row of the take
-    held_out: bool  # for calibration alone
-
-
-def action_frames(takes: Sequence[CodedTake], networks: Networks) -> ActionFrames:
-    names = [name for name in networks if any(name in coded.take.values for coded in takes)]
+def action_frames(taught: Sequence[Take], held_out: Sequence[Take], networks: Networks) -> ActionFrames:
+    """A row for each frame of these takes. Those held out are for calibration alone."""
+    takes, taught_rows = [*taught, *held_out], sum(map(len, taught))
+    codings = [take.coding or Coding.blank(take.readings.index) for take in takes]
     inputs = {}
-    for name in names:
-        quality = [np.nan_to_num(one.take.quality.get(name, np.zeros(len(one.take)))) for one in takes]
-        population, personal = (_outputs(takes, name, networks, mode) for mode in (False, True))
-        inputs[name] = InputFrames(np.concatenate(quality), population, personal)
+    for name, own in networks.items():
+        if any(name in take.readings.values for take in takes):
+            quality = [np.nan_to_num(take.readings.quality.get(name, np.zeros(len(take)))) for take in takes]
+            population, personal = (
+                _outputs(taught_rows, held_out, name, own, mode) for mode in (False, True)
+            )
+            inputs[name] = InputFrames(np.concatenate(quality), population, personal)
     return ActionFrames(
-        labels=np.concatenate([coded.coding.present for coded in takes]),
-        intensities=np.concatenate([coded.coding.intensity for coded in takes]),
-        held_out=np.concatenate([np.full(len(coded.take), coded.held_out) for coded in takes]),
+        labels=np.concatenate([coding.present for coding in codings]),
+        intensities=np.concatenate([coding.intensity for coding in codings]),
+        held_out=np.arange(sum(map(len, takes))) >= taught_rows,
         inputs=inputs,
-        appearance=_appearance(takes) if "color" in names else None,
+        appearance=_appearance(takes) if "color" in inputs else None,
     )
 
 
-def _outputs(takes: Sequence[CodedTake], name: Input, networks: Networks, personal: bool) -> NetworkOutputs:
-    features, *both = networks[name]
-    tables = [np.full((len(coded.take), OUTPUTS), np.nan, np.float32) for coded in takes]
-    for coded, outputs in zip(takes, tables, strict=True):
-        if coded.held_out:
-            rows, table = feature_rows(coded.take, name, features, coded.neutral, personal)
-            outputs[rows] = both[personal].run(table)[1]
+def _outputs(
+    taught_rows: int, held_out: Sequence[Take], name: Input, own: InputNetworks, personal: bool
+) -> NetworkOutputs:
+    tables = [np.full((rows, OUTPUTS), np.nan, np.float32) for rows in (taught_rows, *map(len, held_out))]
+    for take, outputs in zip(held_out, tables[1:], strict=True):
+        rows, table = feature_rows(take, name, own.features, personal)
+        outputs[rows] = own.network(personal).run(table)[1]
     joined = np.concatenate(tables)
     return NetworkOutputs(joined[:, AU_LOGITS], joined[:, AU_INTENSITIES])
 
 
-def _appearance(takes: Sequence[CodedTake]) -> AppearanceFrames:
+def _appearance(takes: Sequence[Take]) -> AppearanceFrames:
     size = VALUE_COUNTS["color"]
     resting: list[Floats] = []
     resting_row, tables = [], []
-    for coded in takes:
-        tables.append(coded.take.values.get("color", np.full((len(coded.take), size), np.nan, np.float16)))
-        neutral = coded.neutral.values.get("color") if coded.neutral else None
-        resting_row.append(np.full(len(coded.take), -1 if neutral is None else len(resting), np.int32))
+    for take in takes:
+        tables.append(take.readings.values.get("color", np.full((len(take), size), np.nan, np.float16)))
+        neutral = take.neutral.values.get("color") if take.neutral else None
+        resting_row.append(np.full(len(take), -1 if neutral is None else len(resting), np.int32))
         resting += [] if neutral is None else [neutral]
     values, rests = np.concatenate(tables), np.array(resting, np.float32).reshape(-1, size)
     return AppearanceFrames(

@@ -14,7 +14,7 @@ MIN_EXAMPLES = 10
 
 @dataclass(frozen=True)
 class NetworkOutputs:
-    """(rows, AUs). Only held-out rows are read, and a row of NaN has no output."""
+    """A network's (rows, AUs) outputs. Only held-out rows are read, and a row of NaN has none."""
 
     logits: Floats
     intensities: Floats
@@ -22,6 +22,8 @@ class NetworkOutputs:
 
 @dataclass(frozen=True)
 class InputFrames:
+    """What one input measured in each row."""
+
     quality: Floats  # (rows,), 0 where the input has no reading
     population: NetworkOutputs
     personal: NetworkOutputs
@@ -29,6 +31,8 @@ class InputFrames:
 
 @dataclass(frozen=True)
 class AppearanceFrames:
+    """The colour readings of each row, and the neutral faces that they are compared with."""
+
     geometry: Floats  # (rows, measurements)
     gabor: Floats  # (rows, the whole bank)
     shape_2d: Floats  # (rows, 28, 2)
@@ -56,6 +60,8 @@ class AppearanceFrames:
 
 @dataclass(frozen=True)
 class ActionFrames:
+    """Every row's labels and measurements."""
+
     labels: Labels  # (rows, AUs)
     intensities: Floats  # (rows, AUs), 0 to 5, NaN where unknown
     held_out: Bool  # (rows,) people for calibration alone, whom the networks were not trained on
@@ -77,10 +83,11 @@ class ActionFrames:
         return self.inputs[name].personal if personal else self.inputs[name].population
 
     def calibration_rows(self, name: Input, personal: bool) -> Int64:
+        """The held-out rows for which this input's network has an output."""
         has_output = np.isfinite(self.outputs(name, personal).logits).all(axis=1)
         return np.flatnonzero(self.held_out & has_output & self.readable(name, personal))
 
 
 def has_both_states(labels: Labels, at_least: int) -> Bool:
-    """Per AU."""
+    """For each AU, whether it is present in at least so many rows, and absent in as many."""
     return np.asarray(np.minimum((labels == 1).sum(axis=0), (labels == 0).sum(axis=0)) >= at_least)

@@ -22,11 +22,11 @@ def empty(*names):
 
 
 def takes(dataset):
-    return [(example.name, example.subject, example.label) for example in dataset.examples]
+    return [(take.name, take.subject, take.label) for take in dataset.takes]
 
 
-def present(example, au):
-    return example.coding.present[:, COLUMN_OF_AU[au]].tolist()
+def present(take, au):
+    return take.coding.present[:, COLUMN_OF_AU[au]].tolist()
 
 
 def test_bu4dfe_in_any_case_among_strays(tmp_path):
@@ -47,15 +47,15 @@ def test_disfa(tmp_path):
     }
     videos = empty("A_Right/RightVideoSN001_comp.avi", "Videos_Left/LeftVideoSN001_comp.avi", "SN003.avi")
     dataset = read_dataset(make(tmp_path, labels | videos))
-    (example,) = dataset.examples
+    (take,) = dataset.takes
     assert takes(dataset) == [("Videos_Left/LeftVideoSN001_comp.avi", "sn001", None)]
-    assert example.coding.frames.tolist() == [0, 1, 2]
-    assert (present(example, 12), present(example, 4), present(example, 6)) == (
+    assert take.coding.frames.tolist() == [0, 1, 2]
+    assert (present(take, 12), present(take, 4), present(take, 6)) == (
         [0, 0, 1],
         [1, 0, -1],
         [-1] * 3,
     )
-    assert example.coding.intensity[:, COLUMN_OF_AU[12]].tolist() == [0, 1, 2]
+    assert take.coding.intensity[:, COLUMN_OF_AU[12]].tolist() == [0, 1, 2]
     assert "no video" in dataset.skipped[0].cause
     assert "SN003_au12.txt, line 1" in dataset.skipped[1].cause
 
@@ -65,10 +65,10 @@ def test_bp4d_matches_frames_to_images_by_number(tmp_path):
     tables = {"AUCoding/AU_OCC/F001_T1.csv": table, "AUCoding/AU_OCC/F001_T2.csv": table}
     images = empty(*(f"Sequences/f001/t1/{number:04}.jpg" for number in (8, 9, 10, 12, 13)))
     dataset = read_dataset(make(tmp_path, tables | images))
-    (example,) = dataset.examples
-    assert (example.source.frames.start, example.source.frames.stop) == (2, 4)
-    assert example.coding.frames.tolist() == [2, 3]
-    assert (present(example, 1), present(example, 2), present(example, 12)) == ([0, 1], [-1, -1], [1, 0])
+    (take,) = dataset.takes
+    assert (take.source.frames.start, take.source.frames.stop) == (2, 4)
+    assert take.coding.frames.tolist() == [2, 3]
+    assert (present(take, 1), present(take, 2), present(take, 12)) == ([0, 1], [-1, -1], [1, 0])
     assert "F001/T2" in dataset.skipped[0].cause
 
 
@@ -81,11 +81,11 @@ def test_ckplus(tmp_path):
         "Emotion/S005/004/S005_004_00000003_emotion.txt": "9\n",
     }
     dataset = read_dataset(make(tmp_path, images | labels))
-    assert [example.label for example in dataset.examples] == ["contempt", None]
-    example = dataset.examples[0]
-    assert example.coding.frames.tolist() == [0, 2]
-    assert (present(example, 14), present(example, 12), present(example, 1)) == ([0, 1], [0, 1], [0, 0])
-    np.testing.assert_equal(example.coding.intensity[1, [COLUMN_OF_AU[14], COLUMN_OF_AU[12]]], [np.nan, 3])
+    assert [take.label for take in dataset.takes] == ["contempt", None]
+    take = dataset.takes[0]
+    assert take.coding.frames.tolist() == [0, 2]
+    assert (present(take, 14), present(take, 12), present(take, 1)) == ([0, 1], [0, 1], [0, 0])
+    np.testing.assert_equal(take.coding.intensity[1, [COLUMN_OF_AU[14], COLUMN_OF_AU[12]]], [np.nan, 3])
     assert "from 0 to 7" in dataset.skipped[0].cause
 
 
@@ -104,7 +104,7 @@ def test_folders_of_any_source(tmp_path):
         ("bo/sad", "bo", "sadness"),
         ("bo/wink", "bo", "wink"),
     ]
-    assert present(dataset.examples[1], 12) == [0, 1]
+    assert present(dataset.takes[1], 12) == [0, 1]
     assert [skipped.name for skipped in dataset.skipped] == ["Ann/Happy/3"]
     assert {take[1:] for take in takes(read_dataset(tmp_path / "Ann"))} == {
         ("ann", "happiness"),
@@ -127,8 +127,8 @@ MANIFESTS = {
 def test_a_manifest_as_people_save_it(tmp_path, text):
     dataset = read_dataset(make(tmp_path, CLIPS | {"takes.csv": text}) / "takes.csv")
     assert [take[1:] for take in takes(dataset)] == [("ann", "happiness"), ("bo", "wink")]
-    for example, name in zip(dataset.examples, ("clips/ann 1.mp4", "clips/bo"), strict=True):
-        assert (tmp_path / name).samefile(example.source.target)
+    for take, name in zip(dataset.takes, ("clips/ann 1.mp4", "clips/bo"), strict=True):
+        assert (tmp_path / name).samefile(take.source.target)
     assert not dataset.skipped
 
 
@@ -141,8 +141,8 @@ def test_a_manifests_ranges_au_files_and_bad_rows(tmp_path):
     ]
     make(tmp_path, CLIPS | {"takes.csv": "\n".join(rows), "aus.csv": "frame,AU12\n5,4\n"})
     dataset = read_dataset(tmp_path / "takes.csv")
-    (example,) = dataset.examples
-    assert (example.label, example.source.frames.start, present(example, 12)) == (None, 5, [1])
+    (take,) = dataset.takes
+    assert (take.label, take.source.frames.start, present(take, 12)) == (None, 5, [1])
     assert "line 3: webcam doesn't exist" in dataset.skipped[0].cause
     assert "line 4" in dataset.skipped[1].cause
 

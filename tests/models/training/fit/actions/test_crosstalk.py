@@ -7,7 +7,7 @@ from mien_models.maths.dbn.filter import ClusterFilter
 from mien_models.maths.dbn.learning import unlinked_dbn
 from mien_models.maths.dbn.network import DbnNode
 from mien_models.measure.actions.model import ActionModel
-from mien_models.training.fit.actions.crosstalk import Measured, fit_crosstalk, no_crosstalk
+from mien_models.training.fit.actions.crosstalk import CalibratedRows, fit_crosstalk, no_crosstalk
 
 ROWS = 4000
 
@@ -32,5 +32,5 @@ def test_two_measurements_of_one_cue_count_once():
             posteriors.append(belief.marginals.copy())
         return np.abs(posteriors - bayes).mean()
 
-    fitted = fit_crosstalk(model, labels, [Measured(np.arange(ROWS), log_ratios, np.ones((ROWS, 1)))])
+    fitted = fit_crosstalk(model, labels, [CalibratedRows(np.arange(ROWS), log_ratios, np.ones((ROWS, 1)))])
     assert error(fitted) < 0.02 < 0.05 < error(model.crosstalk)

@@ -55,3 +55,10 @@ def test_labels_meet_their_frames(tmp_path, make, frames, present):
     )
     figures = action_figures(score_model(corpus, load_model(), Workers())).aus["AU12"]
     assert (figures.frames, figures.present, figures.f1) == (frames, present, 1)
+
+
+def test_a_run_leaves_the_cache_within_its_bound(tmp_path):
+    ckplus(tmp_path / "data", [recorded("demo@0:1")[0].color.pixels] * 6)
+    cache = FeatureCache(tmp_path / "cache", max_bytes=1000)
+    assert load_corpus(read_dataset(tmp_path / "data"), Wanted(live=True), cache, Workers()).takes
+    assert not list(cache.folder.iterdir())

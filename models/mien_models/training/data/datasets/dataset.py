@@ -14,7 +14,9 @@ from mien_sensors.spec import SourceSpec
 
 
 @dataclass(frozen=True)
-class Example:
+class UnreadTake:
+    """Where a take's frames are, with its labels. No frame has been read yet."""
+
     name: str  # its path within the data set
     source: SourceSpec
     subject: str
@@ -28,15 +30,19 @@ class Example:
 
 @dataclass(frozen=True)
 class Skipped:
+    """A take or a frame that was left out, and why."""
+
     name: str
     cause: str
 
 
 @dataclass
 class Dataset:
+    """The takes that a folder or manifest lists, before any is read."""
+
     path: Path
     layout: str
-    examples: list[Example] = field(default_factory=list)
+    takes: list[UnreadTake] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
 
     def name_of(self, path: Path) -> str:
@@ -44,7 +50,7 @@ class Dataset:
 
     @contextmanager
     def skipping(self, name: str) -> Iterator[None]:
-        """Bad input costs that one take."""
+        """Turn bad input within the block into one skipped take."""
         try:
             yield
         except InputError as error:
@@ -52,11 +58,11 @@ class Dataset:
 
 
 def plain_name(text: str) -> str:
-    """The same for every letter case, spacing and way of writing an accent."""
+    """A name in a form that is the same for every letter case, spacing and way of writing an accent."""
     spaced = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     return "".join(filter(str.isprintable, spaced)).strip()
 
 
 def subject_hash(subject: str) -> str:
-    """Of the name alone, so that it holds whichever layout or manifest the subject is reached through."""
+    """Hash a subject's name alone, so that it holds whichever layout or manifest leads to them."""
     return hashlib.sha256(f"mien subject {plain_name(subject)}".encode()).hexdigest()[:16]

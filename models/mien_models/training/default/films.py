@@ -1,0 +1,66 @@
+"""The simulated people that the default model learns from."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mien_models.maths.dbn.cases import TimedLabels
+from mien_models.simulation import scripts
+from mien_models.simulation.acting.script import Script
+from mien_models.simulation.assets import Assets, load_assets
+from mien_models.simulation.conditions import draw_conditions
+from mien_models.simulation.person import make_person
+from mien_models.simulation.render import render
+from mien_models.threads import use_one_core
+from mien_models.training.data.datasets.coding import Coding
+from mien_models.training.data.readings import observe
+from mien_models.training.data.take import Take
+from mien_models.vocabulary import EXPRESSIONS, NEUTRAL, PHASES, Use
+from mien_sensors.frame import Frame
+
+_SHUFFLE_FRAMES = 36
+_TAKE_FPS = 15
+_TAKE_REST_ROWS = 6
+
+
+def film_shuffle(data: Path, use: Use, seed: int) -> Take:
+    """Film one person, whose every frame is another expression: the most variety for the rendering time."""
+    use_one_core()
+    person = make_person(load_assets(data), seed)
+    script = scripts.shuffle(person, seed, frames=_SHUFFLE_FRAMES)
+    readings = observe(map(_slowed, render(person, script, draw_conditions(seed, use))))
+    return Take(
+        readings, person.name, None, coding_of(script), stills=True, rest_rows=scripts.OPENING_REST_FRAMES
+    )
+
+
+def film_expression(data: Path, use: Use, seed: int) -> Take:
+    """Film one person going from rest to an expression and back, or talking."""
+    use_one_core()
+    person = make_person(load_assets(data), seed)
+    name = EXPRESSIONS[seed % len(EXPRESSIONS)]
+    speaking = np.random.default_rng(seed).random() < (0.7 if name == NEUTRAL else 0.1)
+    script = scripts.take(person, name, seed, fps=_TAKE_FPS, rest_s=0.5, hold_s=0.8, speaking=speaking)
+    readings = observe(render(person, script, draw_conditions(seed, use)))
+    return Take(readings, person.name, None, coding_of(script), rest_rows=_TAKE_REST_ROWS)
+
+
+def behaviour(assets: Assets, seeds: Iterable[int]) -> list[TimedLabels]:
+    """A minute of each person's AUs. The DBN needs no pictures."""
+    minutes = [scripts.mixed(make_person(assets, seed), seed) for seed in seeds]
+    return [(script.time_s, script.present.astype(np.int8)) for script in minutes]
+
+
+def coding_of(script: Script) -> Coding:
+    """A script's truth about each frame."""
+    coding = Coding.of_intensities(range(len(script)), script.aus)
+    coding.phases[:] = [PHASES.index(phase) for phase in script.phases]
+    coding.labels[:], coding.strength[:] = script.labels, script.strength
+    return coding
+
+
+def _slowed(frame: Frame) -> Frame:
+    """Between close frames the colour tracker reuses its work on the eyes, which here have always changed."""
+    return replace(frame, color=frame.color and replace(frame.color, time_s=4 * frame.time_s))
