@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import count
 
 import av
+import cv2
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -21,6 +22,7 @@ from mien_models.measure.baseline import baseline_to_bytes
 from mien_sensors.errors import InputError, SourceError
 from mien_sensors.source import SourceInfo
 from mien_sensors.spec import SourceSpec
+from tests import needs
 from tests.service.recordings import demo_frames, save, wall
 
 
@@ -68,6 +70,16 @@ def test_stills_owe_nothing_to_each_other_and_a_neutral_can_be_saved(tmp_path):
     assert (top_class(face), face["baseline"], face["evidence"]) == ("happiness", "personal", ["depth"])
     assert lines("demo@90:91", *options, saved)[0]["faces"] == [face]
     assert "same kind of camera" in refusal("demo", "--use", "color", "--neutral", saved)
+
+
+def test_the_user_is_told_when_neutral_was_not_in_use_for_a_face(tmp_path):
+    photos = [needs.data(f"london/neutral/{name}.jpg") for name in ("001", "006")]
+    owner, other = map(cv2.imread, map(str, photos))
+    (pictures := tmp_path / "pictures").mkdir()
+    for number in range(2):
+        cv2.imwrite(str(pictures / f"{number}.jpg"), cv2.hconcat([other, owner]))
+    assert "--neutral was not in use for 2 of 4 faces" in run(pictures, "--neutral", photos[0]).stderr
+    assert "--neutral" not in run(photos[0], "--neutral", photos[0]).stderr
 
 
 def test_all_files_at_once_with_aus_only(tmp_path):
