@@ -106,9 +106,9 @@ class Session:
         _check_baseline(f"The stream {self._stream}", inputs, baseline, "this baseline")
         self.people.pin_baseline(baseline, face_id)
 
-    def check_swap(self, model: Model, model_name: str) -> None:
-        """Raise `InputError` if the stream, as it now is, couldn't carry on with this model."""
-        if self._inputs:
+    def check_swap(self, model: Model, model_name: str, playing: bool) -> None:
+        """Raise `InputError` if this model couldn't use the pins, or read a source that is `playing`."""
+        if playing and self._inputs:
             _check_readable(f"The stream {self._stream}", self._inputs, model, model_name)
         if model.paper and self.people.pins:
             raise InputError(

@@ -33,6 +33,8 @@ _PROXY_HEADERS = re.compile(r"forwarded|via|x-forwarded-.*|.*-(real|client|conne
 
 
 class AccessRules:
+    """Judges a request by its Host, its Origin and its token."""
+
     def __init__(self, options: ServerOptions) -> None:
         self._options = options
         addresses = filter(None, (*options.allowed_origins, options.public_url))
@@ -43,7 +45,7 @@ class AccessRules:
         self._hosts = {name.lower() for name in names if name}
 
     def check_site(self, scope: Scope) -> None:
-        """Keeps out pages from elsewhere, and those whose own name was made to resolve to this machine."""
+        """Refuse pages from elsewhere, and those whose own name was made to resolve to this machine."""
         headers = Headers(scope=scope)
         host = _host_name(headers)
         if host not in self._hosts and not is_address(host):
@@ -62,6 +64,7 @@ class AccessRules:
                 )
 
     def access(self, scope: Scope) -> Access:
+        """Say what a request may do. One from this machine may need no token."""
         headers = Headers(scope=scope)
         proxied = any(map(_PROXY_HEADERS.fullmatch, headers)) or not is_loopback(_host_name(headers))
         if not (proxied or self._options.always_needs_token):
@@ -72,6 +75,7 @@ class AccessRules:
         return "read" if tokens.read and secrets.compare_digest(offered, tokens.read.encode()) else "none"
 
     def check_token(self, scope: Scope, route: str) -> None:
+        """Refuse a request whose token isn't good for this route."""
         if _OPEN_ROUTES.fullmatch(route) or (access := self.access(scope)) == "full":
             return
         if access == "none":

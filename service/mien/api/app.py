@@ -38,6 +38,8 @@ OpenAPI can't describe the WebSockets under `/v1/streams/{name}`: `events` sends
 
 @dataclass(frozen=True)
 class Caller:
+    """What a request may do, and what kind of server answers it."""
+
     access: Access
     role: Role
     aus_only: bool

@@ -15,6 +15,8 @@ from mien.protocol.refusal import Refusal
 
 @dataclass(frozen=True)
 class ErrorBody:
+    """The cause of a refusal, and its remedy."""
+
     error: str
 
 
@@ -30,6 +32,8 @@ def error_response(status: int, reason: str, headers: Mapping[str, str] | None =
 
 
 def handle_errors(app: FastAPI) -> None:
+    """Make the app answer refusals, unknown routes and invalid parameters with an `ErrorBody`."""
+
     @app.exception_handler(Refusal)
     async def refused(_: Request, refusal: Refusal) -> JSONResponse:
         return error_response(refusal.status, refusal.reason)

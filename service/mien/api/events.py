@@ -51,6 +51,7 @@ def event_routes(backend: Backend, options: ServerOptions) -> APIRouter:
 
 
 def parse_interest(query: QueryParams) -> Interest:
+    """Read a subscriber's query, or raise `Refusal`."""
     if unknown := set(query).difference(_PARAMETERS):
         raise Refusal(400, f"{min(unknown)[:40]!r} is not a parameter. Use {', '.join(_PARAMETERS)}.")
     max_fps, fields, types = (",".join(filter(None, query.getlist(name))) for name in _PARAMETERS)

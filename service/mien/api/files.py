@@ -17,7 +17,7 @@ FILE_RESPONSE: dict[int | str, dict[str, Any]] = {200: {"description": "The file
 
 
 async def read_upload(request: Request, limit_bytes: int) -> bytes:
-    """The limit holds while the body streams in, whatever its headers claim."""
+    """Read a request's body. The limit holds while it streams in, whatever its headers claim."""
     too_large = Refusal(413, f"The file is too large: the limit is {limit_bytes // 2**20} MB.")
     if int(request.headers.get("content-length", 0)) > limit_bytes:
         raise too_large
@@ -39,6 +39,7 @@ async def read_upload(request: Request, limit_bytes: int) -> bytes:
 
 
 def download(data: bytes, file_name: str) -> Response:
+    """Answer with a file that a browser saves under this name."""
     return Response(
         data, media_type=_MEDIA_TYPE, headers={"Content-Disposition": f'attachment; filename="{file_name}"'}
     )

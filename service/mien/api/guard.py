@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 
 class Guard:
+    """Middleware that lets only admitted requests reach the app."""
+
     def __init__(self, app: ASGIApp, rules: AccessRules, prefix: str) -> None:
         self._app = app
         self._rules = rules
@@ -60,7 +62,7 @@ class Guard:
 
 
 async def _refuse(refusal: Refusal, scope: Scope, receive: Receive, send: Send) -> None:
-    """A browser hides a refused handshake from its page, so the log is where a user finds the reason."""
+    """Answer with the refusal, and log it, since a browser hides a refused handshake from its page."""
     log.warning("Request refused", extra={**_describe(scope), "reason": refusal.reason})
     await error_response(refusal.status, refusal.reason)(scope, receive, send)
 
@@ -80,7 +82,7 @@ def _finishing(scope: Scope, send: Send) -> Send:
 
 
 def _describe(scope: Scope) -> dict[str, str | None]:
-    """Without the query or any header, so that no token reaches the log."""
+    """Describe a request without its query or any header, so that no token reaches the log."""
     client = scope.get("client")
     return {
         "method": scope.get("method", "WebSocket"),

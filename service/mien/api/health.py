@@ -25,11 +25,15 @@ _STREAM_METRICS = (
 
 @dataclass(frozen=True)
 class Health:
+    """The answer of /healthz."""
+
     status: Literal["ok"]
 
 
 @dataclass(frozen=True)
 class Readiness:
+    """The answer of /readyz."""
+
     ready: bool
     reasons: list[str]
 

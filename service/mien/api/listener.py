@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def listen(options: ServerOptions) -> socket.socket:
+    """Open the server's socket, or raise `InputError` with the cause."""
     _allow_open_files(options.max_subscribers + _SPARE_FILES)
     family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
     try:
@@ -28,6 +29,7 @@ def listen(options: ServerOptions) -> socket.socket:
 
 
 def announce(listener: socket.socket, options: ServerOptions) -> None:
+    """Log the dashboard's address, and where the token is if one is needed."""
     address, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
     local = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
@@ -38,7 +40,7 @@ def announce(listener: socket.socket, options: ServerOptions) -> None:
 
 
 def _allow_open_files(count: int) -> None:
-    """The usual limit is 1,024 on Linux and 256 on macOS, and each subscriber is one."""
+    """Raise the limit on open files, which is 1,024 on Linux and 256 on macOS. A subscriber is one."""
     if sys.platform != "win32":
         import resource
 

@@ -17,13 +17,18 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 @dataclass(frozen=True)
 class Tokens:
+    """The secrets that grant full and read access."""
+
     full: str = field(repr=False)
     read: str | None = field(repr=False)
     file: Path | None  # where the full token is kept, if it was generated
 
     @classmethod
     def load(cls, state_dir: Path) -> "Tokens":
-        """From the environment, because a command line is visible to every user of the machine."""
+        """Take the tokens from the environment, or else keep a generated one in the state folder.
+
+        They are no options, because a command line is visible to every user of the machine.
+        """
         full, read = (
             _checked(os.environ.get(name, ""), name) for name in (TOKEN_VARIABLE, READ_TOKEN_VARIABLE)
         )
@@ -45,6 +50,8 @@ class Tokens:
 
 @dataclass(frozen=True)
 class ServerOptions:
+    """The address, access rules and limits that `mien serve` and `mien gateway` share."""
+
     host: str
     port: int
     tokens: Tokens
@@ -85,7 +92,7 @@ class ServerOptions:
 
 
 def origin_of(url: str) -> str | None:
-    """As a browser writes it: lower case, and without a default port."""
+    """Give a URL's origin as a browser writes it: lower case, and without a default port."""
     try:
         parts = urlsplit(url)
         host, port = parts.hostname, parts.port
@@ -102,6 +109,7 @@ def is_loopback(host: str) -> bool:
 
 
 def is_address(host: str) -> bool:
+    """Say whether a host is an IP address, and not a name."""
     try:
         ipaddress.ip_address(host)
     except ValueError:

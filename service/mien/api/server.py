@@ -24,7 +24,7 @@ _CLOSE_WITHIN_S = 0.3
 
 @asynccontextmanager
 async def serving(app: FastAPI, listener: socket.socket, options: ServerOptions) -> AsyncIterator[None]:
-    """Stop the backend inside this block, so that subscribers hear its last messages."""
+    """Serve the app during the block. Stop the backend inside it, so that its last messages get out."""
     config = uvicorn.Config(
         app,
         ws=_protocol(options.send_buffer_kb * 1024),

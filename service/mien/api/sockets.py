@@ -23,7 +23,10 @@ log = logging.getLogger(__name__)
 
 @asynccontextmanager
 async def accepted(websocket: WebSocket) -> AsyncIterator[None]:
-    """A browser can't read a refused handshake, so a `Refusal` becomes a message and a close code."""
+    """Accept a WebSocket, and turn a `Refusal` in the block into a message and a close code.
+
+    A browser couldn't read a refused handshake.
+    """
     with suppress(WebSocketDisconnect):
         await websocket.accept(SUBPROTOCOL if SUBPROTOCOL in websocket.scope["subprotocols"] else None)
         try:

@@ -16,7 +16,7 @@ import typer
 from mien.cli.interruption import stop_request
 from mien.cli.report import EXIT_SKIPPED_FRAMES, AnalysisReport
 from mien.outputs.files import Write, json_lines, message_file
-from mien.pipeline.offline import Analysis
+from mien.pipeline.offline import OfflineAnalysis
 from mien.protocol.episodes import EpisodeTracker
 from mien.protocol.messages import EpisodeMessage, FrameMessage
 from mien.session import Analysed
@@ -56,7 +56,7 @@ def analyze(
         raise InputError("--episodes needs JSON output, and can't go with --stills or --aus-only.")
     use_one_core()
     atexit.register(gc.freeze)  # a last collection of Numba's objects would delay the exit by half a second
-    analysis = Analysis(
+    analysis = OfflineAnalysis(
         sources,
         model=model,
         use=use,
@@ -102,7 +102,7 @@ def analyze(
 
 
 def _run(
-    analysis: Analysis,
+    analysis: OfflineAnalysis,
     writers: Sequence[Write],
     draw: Callable[[Analysed], None] | None,
     report: AnalysisReport,
@@ -154,7 +154,7 @@ def _standard_output(on_closed: Callable[[], None]) -> Write:
     return write
 
 
-def _protect_sources(analysis: Analysis, files: Sequence[Path]) -> None:
+def _protect_sources(analysis: OfflineAnalysis, files: Sequence[Path]) -> None:
     """Refuse to write over what is being read, even with --force."""
     read = {
         Path(spec.target).resolve(): spec

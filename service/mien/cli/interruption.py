@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def stop_request(graceful: bool) -> Iterator[threading.Event]:
-    """If `graceful`, a signal sets the event. Otherwise either signal raises KeyboardInterrupt."""
+    """Catch both signals during the block: set the event if `graceful`, else raise KeyboardInterrupt."""
     requested = threading.Event()
 
     def on_signal(*_: object) -> None:

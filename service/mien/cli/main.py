@@ -46,6 +46,7 @@ def _root(
 
 
 def main() -> None:
+    """Run the command line. Bad input ends it with one line and status 2."""
     try:
         app(prog_name="mien")
     except InputError as error:

@@ -66,7 +66,7 @@ class _Tally:
 
 
 def _paced_frames(spec: SourceSpec, loop: bool) -> Iterator[tuple[Frame | BadFrame, float]]:
-    """At the recording's own pace. The stamps keep its intervals even where a slow link stretches them."""
+    """Yield frames at the recording's pace, with stamps that keep its intervals even on a slow link."""
     stamp_at_start = time.time()
     while True:
         with spec.open() as source:
@@ -84,7 +84,7 @@ def _paced_frames(spec: SourceSpec, loop: bool) -> Iterator[tuple[Frame | BadFra
 
 
 def _camera_frames(spec: SourceSpec) -> Iterator[tuple[Frame | BadFrame, float]]:
-    """A camera that has worked once is reopened whenever it is lost."""
+    """Yield a camera's frames and their times. One that has worked once is reopened when it is lost."""
     worked = reported = False
     while True:
         try:

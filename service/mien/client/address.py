@@ -20,6 +20,8 @@ _URL = re.compile(r"(?P<prefix>.*?)(?:/v1/streams/(?P<stream>[^/]+)(?:/(?:events
 
 @dataclass(frozen=True, slots=True)
 class ServerAddress:
+    """A server's location, with the token and any stream that its URL names."""
+
     secure: bool
     server: str  # host, port and path prefix
     stream: str | None
@@ -28,7 +30,7 @@ class ServerAddress:
 
     @classmethod
     def parse(cls, url: str, token: str | None, *token_variables: str) -> Self:
-        """`url` is a server's, a stream's, or the dashboard link with its `#token=`."""
+        """Read a server's URL, a stream's, or the dashboard link with its `#token=`."""
         try:
             parts = urlsplit(url if "://" in url else f"http://{url}")
             usable = parts.scheme in ("http", "https", "ws", "wss") and parts.hostname and parts.port != 0
@@ -53,7 +55,7 @@ class ServerAddress:
 
     @property
     def local(self) -> bool:
-        """A proxy from the environment can't reach this machine's loopback, and would see the token."""
+        """Whether this is loopback, which a proxy can't reach, though it would see the token."""
         return re.match(r"(localhost|127\.[\d.]+|\[::1\])([:/]|$)", self.server) is not None
 
     @property
@@ -70,6 +72,7 @@ class ServerAddress:
         return f"{'wss' if self.secure else 'ws'}://{self.server}/v1/streams/{stream}/{endpoint}"
 
     def only_stream(self) -> str:
+        """Ask the server for the name of its stream. Raises `InputError` unless it has exactly one."""
         request = urllib.request.Request(f"{'https' if self.secure else 'http'}://{self.server}/v1/streams")
         for name, value in self.headers.items():
             request.add_unredirected_header(name, value)
@@ -88,7 +91,7 @@ class ServerAddress:
         return str(names[0])
 
     def raise_if_refused(self, error: Exception) -> None:
-        """Asking again won't mend a wrong token, but it may get past a proxy's 502."""
+        """Raise `InputError` for a refused token. Other errors, such as a proxy's 502, may pass."""
         if isinstance(error, InvalidStatus) and error.response.status_code in (401, 403):
             raise self._refusal(error.response.status_code, bytes(error.response.body)) from None
 

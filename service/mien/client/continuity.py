@@ -8,6 +8,8 @@ from mien_sensors.errors import InputError
 
 
 class Continuity:
+    """Keeps episodes paired and counts lost frames across a subscription's connections."""
+
     def __init__(self, types: Collection[str] | None, max_fps: float | None) -> None:
         self.lost_frames = self.reconnections = 0
         self._types, self._max_fps = types, max_fps
@@ -22,6 +24,7 @@ class Continuity:
         return self._status is not None
 
     def received(self, message: Message) -> list[Message]:
+        """Take in a message from the server, and return those to pass on."""
         messages: list[Message] = [message]
         if message["type"] == "frame":
             messages[:0] = self._missed_before(message)
@@ -51,6 +54,7 @@ class Continuity:
         return messages
 
     def interrupted(self, cause: str) -> list[Message]:
+        """Return the messages that tell of a broken connection."""
         if not (self.connected and self._status):
             return []
         self.connected, self._after_gap = False, True

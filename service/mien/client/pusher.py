@@ -16,7 +16,10 @@ MAX_IN_FLIGHT = 2  # one is analysed while the next travels
 
 
 class Pusher:
-    """`on_answer` gets a frame's number and its error, if any. `on_outage` gets words for the user."""
+    """Sends frames to one stream of a server, and reconnects when that is lost.
+
+    `on_answer` gets a frame's number and its error, if any. `on_outage` gets words for the user.
+    """
 
     def __init__(
         self,
@@ -34,7 +37,7 @@ class Pusher:
         self._retry_s = FIRST_RETRY_S
 
     def send(self, number: int, packet: bytes) -> bool:
-        """Waits while the server is behind. If it is away, waits a little and returns False."""
+        """Send a frame, waiting while the server is behind. If it is away, pause and return False."""
         try:
             self._socket = self._socket or self._connection.enter_context(
                 connect(self._url, **self._address.websocket_options)
@@ -53,6 +56,7 @@ class Pusher:
         return True
 
     def finish(self) -> None:
+        """Wait for the answer to every frame that was sent."""
         self._await_answers(0)
 
     def close(self) -> None:

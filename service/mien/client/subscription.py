@@ -18,7 +18,9 @@ from mien_sensors.errors import InputError
 
 
 class Subscription:
-    """Connects when it is first read. From then on only `close`, or a refused token, ends it.
+    """The messages of one stream, for `for` or `async for`.
+
+    It connects when it is first read. From then on only `close`, or a refused token, ends it.
 
     When the connection breaks, open episodes get their end and a `status` says `lost`. When it returns,
     a `hello` comes, and a `dropped` counts the frames that were missed.
@@ -65,7 +67,7 @@ class Subscription:
         return await anext(self._async_messages)
 
     def close(self) -> None:
-        """Any thread may call this, to end a `for` loop that is waiting."""
+        """End the subscription. Any thread may call this, to end a `for` loop that is waiting."""
         self._closed.set()
         if self._socket:
             self._socket.close()

@@ -1,4 +1,4 @@
-"""The connection to NATS. Each new one starts a fresh session, so that nothing stale is ever replayed."""
+"""The connection to NATS. Each new one starts afresh, so that nothing stale is ever replayed."""
 
 import asyncio
 import logging
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Broker:
-    """The credentials are kept apart, so that no error from the client library can quote them."""
+    """A site's NATS servers. The credentials are kept apart, so that no library error can quote them."""
 
     servers: tuple[str, ...]
     credentials: dict[str, Any] = field(repr=False)
@@ -48,10 +48,8 @@ class Broker:
         user, colon, password = map(unquote, max(logins).partition(":"))
         return cls(tuple(servers), {"user": user, "password": password} if colon else {"token": user or None})
 
-    async def stay_connected(
-        self, name: str, session: Callable[[Client], Coroutine[None, None, None]]
-    ) -> None:
-        """Runs `session` for as long as each connection lasts, until cancelled."""
+    async def stay_connected(self, name: str, work: Callable[[Client], Coroutine[None, None, None]]) -> None:
+        """Run `work` for as long as each connection lasts, until cancelled."""
         complaint = _Complaint(",".join(self.servers))
         while True:
             client = Client()
@@ -67,7 +65,7 @@ class Broker:
                     no_echo=True,
                     **self.credentials,
                 )
-                await _while_connected(client, session(client), complaint)
+                await _while_connected(client, work(client), complaint)
             except nats.errors.NoServersError:
                 pass  # each attempt has already been heard
             except Exception as error:  # whatever went wrong out there, this machine's cameras carry on
@@ -97,12 +95,10 @@ class _Complaint:
         log.info("Connected to NATS", extra={"servers": self._servers})
 
 
-async def _while_connected(
-    client: Client, session: Coroutine[None, None, None], complaint: _Complaint
-) -> None:
-    task = asyncio.create_task(session)
+async def _while_connected(client: Client, work: Coroutine[None, None, None], complaint: _Complaint) -> None:
+    task = asyncio.create_task(work)
     try:
-        # A session that is turned away at once, as under a name in use, is still the same outage.
+        # A node that is turned away at once, as under a name in use, is still the same outage.
         if not (await asyncio.wait([task], timeout=RETRY_S))[0]:
             complaint.settled()
         while client.is_connected and not task.done():

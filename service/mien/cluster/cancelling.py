@@ -8,11 +8,14 @@ _AGAIN_AFTER_S = 0.5
 
 
 def insist_on_cancelling(task: asyncio.Task[None]) -> None:
+    """Cancel a task again and again until it has ended."""
     if task.cancel():
         task.get_loop().call_later(_AGAIN_AFTER_S, insist_on_cancelling, task)
 
 
 class NatsTasks(Tasks):
+    """Background tasks that end when cancelled, even inside nats-py."""
+
     async def cancel(self) -> None:
         # A failure that comes now is the broken connection, which is reported elsewhere.
         self.failure.add_done_callback(asyncio.Future.exception)

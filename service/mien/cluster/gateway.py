@@ -31,6 +31,8 @@ _Callback = Callable[[Msg], Awaitable[None]]
 
 
 class Gateway:
+    """Follows the nodes' heartbeats, and relays their streams to its own subscribers."""
+
     role: Role = "gateway"
 
     def __init__(self, broker: Broker) -> None:
@@ -44,7 +46,7 @@ class Gateway:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         tasks = NatsTasks()
-        tasks.start(self._broker.stay_connected("mien gateway", self._session))
+        tasks.start(self._broker.stay_connected("mien gateway", self._use_connection))
         try:
             yield
         finally:
@@ -64,7 +66,7 @@ class Gateway:
         return [self._streams[name].info() for name in sorted(self._streams)]
 
     def problems(self) -> list[str]:
-        """A lost node is no problem of the gateway's: a load balancer would drop every gateway at once."""
+        """Say whether NATS is lost. A lost node doesn't count, or a balancer would drop every gateway."""
         return [] if self._client else ["NATS is unreachable."]
 
     async def baseline(self, name: str, action: BaselineAction, face: int | None, data: bytes) -> bytes:
@@ -105,7 +107,7 @@ class Gateway:
         since_s = time.monotonic() - wire.LOST_AFTER_S
         return [heartbeat for heartbeat, heard_s in self._nodes.values() if heard_s > since_s]
 
-    async def _session(self, client: Client) -> None:
+    async def _use_connection(self, client: Client) -> None:
         await client.subscribe(wire.HEARTBEATS, cb=self._on_heartbeat)
         await client.subscribe(wire.NOTICES, cb=self._on_notice)
         subscriptions: dict[str, Subscription] = {}
@@ -157,7 +159,7 @@ class Gateway:
                 stream.interrupt("lost", f"The node {stream.node} is silent.")
 
     async def _follow(self, client: Client, subscriptions: dict[str, Subscription]) -> None:
-        """Frames and pictures cross the network only to gateways where someone reads them."""
+        """Subscribe to just the frames and pictures that someone here reads."""
         wanted: dict[str, _Callback] = {}
         for name, stream in list(self._streams.items()):
             stream.followed = stream.hub.subscribers > 0

@@ -38,6 +38,8 @@ class _Choice(BaseModel):
 
 @dataclass(frozen=True)
 class StoredModel:
+    """What the bucket knows of a model without reading its file."""
+
     name: str
     size_bytes: int
     classes: list[str]
@@ -46,11 +48,15 @@ class StoredModel:
 
 @dataclass(frozen=True)
 class Activation:
+    """The site's choice of model."""
+
     id: str  # new each time, even for the same model
     name: str
 
 
 class ModelBucket:
+    """Reads and writes the bucket's objects. Get one from `model_bucket`."""
+
     def __init__(self, store: ObjectStore) -> None:
         self._store = store
 
@@ -71,7 +77,7 @@ class ModelBucket:
         return file.getvalue()
 
     async def write(self, model: StoredModel, data: bytes) -> None:
-        """The object appears only once all its chunks are stored."""
+        """Store a model. It appears only once all its chunks are there."""
         description = _Description(version=1, classes=model.classes, aus=model.aus)
         await self._store.put(
             model.name + _SUFFIX, data, ObjectMeta(description=description.model_dump_json())
@@ -94,7 +100,7 @@ class ModelBucket:
 
 @asynccontextmanager
 async def model_bucket(client: Client) -> AsyncIterator[ModelBucket]:
-    """Made on first use. Whatever goes wrong with NATS inside the block is a `Refusal`."""
+    """Open the bucket, making it on first use. Any trouble with NATS in the block is a `Refusal`."""
     jetstream = client.jetstream()
     try:
         async with asyncio.timeout(_WITHIN_S):

@@ -31,6 +31,8 @@ _GOODBYE_S = 0.2
 
 
 class Node:
+    """Publishes a pipeline's messages and heartbeats to NATS, and takes the gateways' requests."""
+
     def __init__(self, pipeline: Pipeline, models: ModelStore, broker: Broker, name: str | None) -> None:
         """Without a name, a node takes its machine's."""
         name = name or re.sub(r"[^a-z0-9_]+", "-", socket.gethostname().lower().partition(".")[0]).strip("-")
@@ -44,9 +46,9 @@ class Node:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Leave this right after the pipeline has stopped, so that its last messages get out."""
+        """Stay connected during the block. Leave it after the pipeline, whose last messages then get out."""
         tasks = NatsTasks()
-        tasks.start(self._broker.stay_connected(f"mien node {self._name}", self._session))
+        tasks.start(self._broker.stay_connected(f"mien node {self._name}", self._use_connection))
         try:
             yield
         finally:
@@ -56,7 +58,7 @@ class Node:
                     await asyncio.wait_for(self._outbox.join(), _GOODBYE_S)
             await tasks.cancel()
 
-    async def _session(self, client: Client) -> None:
+    async def _use_connection(self, client: Client) -> None:
         await self._check_name(client)
         tasks = NatsTasks()
         requests = NodeRequests(client, self._pipeline, tasks, self._site_name, self._pushed_through_gateways)

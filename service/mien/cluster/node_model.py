@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 
 class NodeModel:
+    """Fetches the site's active model into a node's store, and activates it there."""
+
     def __init__(self, models: ModelStore, on_change: Callable[[], None]) -> None:
         self.activation: str | None = None
         self.error: str | None = None
@@ -33,6 +35,7 @@ class NodeModel:
         self._look_now.set()
 
     async def follow(self, client: Client) -> None:
+        """Keep up with the site's choice until cancelled."""
         reported = None
         while True:
             self._look_now.clear()
@@ -66,7 +69,7 @@ class NodeModel:
         self._on_change()
 
     async def _keep(self, name: str, data: bytes) -> str:
-        """A different file of that name on this node stays, and the site's gets its digest as a suffix."""
+        """Store the site's model and return its name here: with a digest, if another file has that name."""
         names = {model.name for model in await self._models.list()}
         if name in names and await self._models.read(name) != data:
             name = f"{name[: MAX_NAME_LENGTH - 9]}-{hashlib.sha256(data).hexdigest()[:8]}"

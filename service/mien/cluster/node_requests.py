@@ -19,6 +19,8 @@ _GATEWAY_SILENT_S = 7.0
 
 
 class NodeRequests:
+    """Answers the requests that reach one node over one connection."""
+
     def __init__(
         self,
         client: Client,
@@ -61,7 +63,7 @@ class NodeRequests:
             await self._client.publish(message.reply, answer)
 
     async def _show(self, stream: str) -> None:
-        """Pictures leave this machine only while some gateway keeps asking."""
+        """Publish a stream's previews, for only as long as some gateway keeps asking."""
         showing = stream in self._watched_until_s
         self._watched_until_s[stream] = time.monotonic() + wire.LOST_AFTER_S
         if showing:
@@ -77,7 +79,10 @@ class NodeRequests:
             del self._watched_until_s[stream]
 
     async def _ingest(self, name: str, message: Msg) -> None:
-        """The reply is a subject that answers each frame with its error, if any. No reply subject ends it."""
+        """Reply with a subject that takes frames, and answer each with its error, if any.
+
+        A message without a reply subject ends the stream.
+        """
         frames = await self._client.subscribe(self._client.new_inbox())
         try:
             with self._under_its_own_name(name), suppress(TimeoutError):

@@ -14,6 +14,8 @@ _ANALYSED_WITHIN_S = 15.0
 
 
 class RemoteProducer:
+    """Hands each pushed frame to the node that took its stream."""
+
     def __init__(self, client: Client, subject: str) -> None:
         self._client, self._subject = client, subject
         self._count = 0
@@ -34,7 +36,7 @@ class RemoteProducer:
 async def remote_producer(
     client: Client, nodes: Sequence[str], stream: str
 ) -> AsyncIterator[tuple[str, RemoteProducer]]:
-    """On the first of these nodes that takes the stream."""
+    """Open a pushed stream on the first of these nodes that takes it, and yield that node too."""
     request = wire.Request(action="ingest", stream=stream)
     refusal = Refusal(503, "No node is up to analyse the frames.")
     for node in nodes:

@@ -12,6 +12,8 @@ from mien.protocol.relayed_episodes import RelayedEpisodes
 
 
 class RemoteStream:
+    """Feeds a gateway's hub from a node's messages, and ends open episodes when the node is lost."""
+
     def __init__(self, node: str, announcement: Announcement) -> None:
         self.hub = Hub(status_of(announcement.hello))
         self.followed = False  # whether this gateway takes its frames
@@ -25,7 +27,7 @@ class RemoteStream:
         self.overhear(announcement.hello)
 
     def overhear(self, message: StreamMessage | HelloMessage) -> None:
-        """What every gateway hears. A followed stream gets the same news in order with its frames."""
+        """Take in what every gateway hears, unless the same news comes in order with the frames."""
         if not self.followed:
             self.receive(message)
 

@@ -27,7 +27,7 @@ _HEADERS_BYTES = 1024
 
 
 def events_subject(stream: str) -> str:
-    """A stream's messages in order, with a `hello` each second."""
+    """Name the subject of a stream's messages in order, with a `hello` each second."""
     return f"mien.v1.events.{stream}"
 
 
@@ -40,12 +40,16 @@ def node_subject(node: str) -> str:
 
 
 class Announcement(BaseModel):
+    """One stream in a heartbeat."""
+
     local_name: str
     info: StreamInfo
     hello: HelloMessage
 
 
 class Heartbeat(BaseModel):
+    """What a node says of itself each second."""
+
     node: str
     aus_only: bool
     streams: list[Announcement]
@@ -54,7 +58,7 @@ class Heartbeat(BaseModel):
 
 
 class Request(BaseModel):
-    """To one node, in a header. The message's body is the file that goes with it."""
+    """What a gateway asks of one node, in a header. The message's body is any file that goes with it."""
 
     action: Literal["ping", "watch", "ingest"] | BaselineAction
     stream: str = ""  # the node's own name for it
@@ -74,7 +78,7 @@ def check_node_name(node: str) -> str:
 
 
 def site_name(node: str, stream: str) -> str:
-    """A name that is unique in the site, and still a valid stream name."""
+    """Give a node's stream a name that is unique in the site, and still a valid stream name."""
     name = f"{node}{SEPARATOR}{stream}"
     if len(name) <= MAX_NAME_LENGTH:
         return name
@@ -86,7 +90,7 @@ def max_body_bytes(client: Client) -> int:
 
 
 async def ask(client: Client, subject: str, request: Request | None, body: bytes, timeout_s: float) -> bytes:
-    """A node's refusal is raised here as it was there. Its silence is a 503."""
+    """Send a request and return its answer. A node's refusal is raised as it was; silence is a 503."""
     if len(body) > max_body_bytes(client):
         raise Refusal(413, f"{len(body)} bytes are more than NATS carries. Raise the broker's max_payload.")
     try:

@@ -20,7 +20,7 @@ StreamMessage = FrameMessage | StatusMessage | EpisodeMessage
 
 
 class Hub:
-    """Nothing here waits, so no reader can hold up another. Use it from the event loop only."""
+    """Hands a stream's messages to its readers, on the event loop. It never waits for any of them."""
 
     def __init__(self, status: StatusMessage) -> None:
         self.status = status
@@ -84,7 +84,7 @@ class Hub:
             watcher.show(picture)
 
     def close(self, reason: str, status: int = 410) -> None:
-        """Readers get what is still queued for them, and then this reason."""
+        """End every reader, which gets what is still queued for it and then this reason."""
         for reader in (*self._subscribers, *self._watchers):
             reader.close(Refusal(status, reason))
 

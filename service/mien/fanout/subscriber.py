@@ -46,7 +46,10 @@ class _Reader:
 
 
 class Subscriber(_Reader):
-    """Messages in order. When it is full the oldest frame goes, and never a notice (any other message)."""
+    """One reader's queue of messages. When it is full the oldest frame goes, and never a notice.
+
+    A notice is any message but a frame.
+    """
 
     def __init__(self, stream: str, interest: Interest) -> None:
         super().__init__()
@@ -91,7 +94,7 @@ class Subscriber(_Reader):
 
 
 class Watcher(_Reader):
-    """Holds only the newest preview."""
+    """One reader of previews. It holds only the newest."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -75,5 +75,6 @@ class Catalogue:
 
 
 def model_file(name: str, path: Path) -> ModelFile:
+    """Describe a model from its file's header."""
     summary = read_summary(path)
     return ModelFile(name, path, summary.classes, summary.aus)

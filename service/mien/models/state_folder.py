@@ -12,6 +12,7 @@ _PARTIAL_SUFFIX = ".partial"
 
 
 def open_state_folder(given: Path | None) -> Path:
+    """Open the given state folder, or else the user's own."""
     return open_folder(given or user_state_path("mien", appauthor=False))
 
 
@@ -27,7 +28,7 @@ def open_folder(folder: Path) -> Path:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """After a crash or a power cut, the file is the old one or the new one. Only its owner can read it."""
+    """Write a file that only its owner can read. After a power cut it is the old one or the new one."""
     descriptor, partial = tempfile.mkstemp(_PARTIAL_SUFFIX, ".mien-", path.parent)
     try:
         with os.fdopen(descriptor, "wb") as file:

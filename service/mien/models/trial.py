@@ -16,6 +16,7 @@ _WINDOWS_DEVICES = r"con|prn|aux|nul|com\d|lpt\d"
 
 
 def check_model_name(name: str) -> None:
+    """Refuse a name that couldn't be a file's on every system."""
     try:
         check_name(name, "model")
     except InputError as error:

@@ -35,11 +35,15 @@ class AnalysisOptions:
 
 @dataclass(frozen=True, slots=True)
 class Opened:
+    """The source is open, and waits for the command to play."""
+
     info: SourceInfo
 
 
 @dataclass(frozen=True, slots=True)
 class Capturing:
+    """The capture process is alive."""
+
     pause_s: float  # until a recording's next frame is due
 
 
@@ -94,6 +98,8 @@ class Close:
 
 @dataclass(frozen=True, slots=True)
 class ChangeBaseline:
+    """A request to a stream's baseline route."""
+
     stream: str
     action: BaselineAction
     face: int | None
@@ -128,7 +134,7 @@ Command = Open | Feed | Flush | Watch | Close | ChangeBaseline | Prepare | Check
 
 
 class Alive:
-    """First sent once the kernels are compiled."""
+    """The worker's heartbeat, first sent once the kernels are compiled."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,6 +147,8 @@ class Reply:
 
 @dataclass(frozen=True, slots=True)
 class Swapped:
+    """Every later frame is of this model."""
+
     model: ModelFile
 
 
@@ -166,5 +174,7 @@ class PinsChanged:
 
 @dataclass(frozen=True, slots=True)
 class Preview:
+    """An encoded picture for those who watch a stream."""
+
     stream: str
     picture: bytes

@@ -17,7 +17,7 @@ from mien_sensors.source import Source
 Location = str | PathLike[str]
 
 
-class Analysis:
+class OfflineAnalysis:
     """Sources, a model and options, checked in advance so that a bad last source doesn't waste the first."""
 
     def __init__(
@@ -90,7 +90,7 @@ def analyze(
         raise InputError(f"use={use!r}: expected 'depth', 'color' or 'both'.")
     if max_faces < 1:
         raise InputError(f"max_faces={max_faces}: expected 1 or more.")
-    analysis = Analysis(
+    analysis = OfflineAnalysis(
         [fspath(source) for source in sources],
         model=None if model is None else Path(model),
         use=use,

@@ -20,6 +20,8 @@ _MIN_STEP_S = 0.001
 
 
 class LocalProducer:
+    """Decodes pushed frames into a ring that one of this machine's workers reads."""
+
     def __init__(self, stream: Stream, worker: Worker) -> None:
         self._stream = stream
         self._worker = worker
@@ -72,7 +74,7 @@ class LocalProducer:
             return BadFrame(self._index, self._time_s, str(error))
 
     def _advance_time(self, captured_at: float | None, clock_s: float) -> None:
-        """By the producer's clock, so that the network's jitter doesn't reach the filters."""
+        """Step media time by the producer's clock, so that the network's jitter misses the filters."""
         if self._previous:
             last_captured_at, last_clock_s = self._previous
             step_s = clock_s - last_clock_s

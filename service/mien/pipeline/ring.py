@@ -32,6 +32,8 @@ _HEADER_BYTES = 64
 
 @dataclass(frozen=True, slots=True)
 class Arrival:
+    """A frame in the ring, with when it came."""
+
     frame: Frame | BadFrame
     lap: int  # how often the source has been reopened
     unix_s: float
@@ -60,7 +62,7 @@ class _Ring:
 
 
 class RingWriter:
-    """Never waits for the reader. The memory is sized by the first frame, and replaced for a larger one."""
+    """Puts frames in the ring, and never waits. The memory is replaced when a larger frame comes."""
 
     def __init__(self, doorbell: Connection) -> None:
         self._doorbell = doorbell
@@ -122,6 +124,8 @@ class RingWriter:
 
 
 class RingReader:
+    """Takes frames from the ring that its doorbell names."""
+
     def __init__(self, doorbell: Connection) -> None:
         self.doorbell = doorbell
         self.writer_gone = False
@@ -129,7 +133,7 @@ class RingReader:
         self._taken = 0
 
     def take(self) -> tuple[Arrival, int] | None:
-        """The newest frame, if it is new, and how many were skipped. Its pixels last until the next call."""
+        """Take the newest frame if it is new, and count those skipped. It lasts until the next call."""
         self._answer_doorbell()
         if (ring := self._ring) is None:
             return None

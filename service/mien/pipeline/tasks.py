@@ -5,6 +5,8 @@ from collections.abc import Coroutine
 
 
 class Tasks:
+    """Runs tasks in the background, and sets `failure` when the first of them fails."""
+
     def __init__(self) -> None:
         self.failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._running: set[asyncio.Task[None]] = set()

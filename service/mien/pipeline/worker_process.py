@@ -138,8 +138,7 @@ class _WorkerLoop:
     def _check_swap(self, file: ModelFile) -> None:
         model = self._prepared_model(file)
         for stream in self._streams.values():
-            if stream.reader:
-                stream.session.check_swap(model, file.name)
+            stream.session.check_swap(model, file.name, playing=stream.reader is not None)
 
     def _swap(self, file: ModelFile) -> None:
         self._model, self._model_name, self._prepared = self._prepared_model(file), file.name, None

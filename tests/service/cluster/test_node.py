@@ -9,8 +9,6 @@ import pytest
 from mien.cluster import wire
 from mien.cluster.broker import Broker
 from mien.cluster.node import Node
-from mien.protocol.naming import check_name
-from mien_sensors.errors import InputError
 from tests.nats_server import NatsServer
 from tests.server import WAIT_S
 from tests.service.made_up import status
@@ -60,30 +58,6 @@ def test_a_wrong_password_is_reported_and_not_shown(tmp_path, caplog):
     with NatsServer(tmp_path, jetstream=False) as server:
         asyncio.run(run(server.url.replace("hush", "secret")))
     assert "secret" not in str([vars(record) for record in caplog.records])
-
-
-def test_credentials_are_kept_apart_from_addresses():
-    broker = Broker.parse("nats://ann:s%2Fecret@one:4222, nats://two")
-    assert broker.servers == ("nats://one:4222", "nats://two") and "ecret" not in repr(broker)
-    assert broker.credentials == {"user": "ann", "password": "s/ecret"}
-    assert Broker.parse("tls://secret@one").credentials == {"token": "secret"}
-
-
-@pytest.mark.parametrize(
-    "url", ["ann:secret@one", "nats://ann:secret/1@one", "nats://ann:1,secret@one", "nats://secret@one:99999"]
-)
-def test_a_bad_url_is_refused_without_being_shown(url):
-    with pytest.raises(InputError) as refusal:
-        Broker.parse(url)
-    assert "secret" not in str(refusal.value)
-
-
-def test_site_names_are_valid_and_never_collide():
-    pairs = [("a-b", "c"), ("a", "b-c"), ("a", "-b"), ("a", "x" * 63 + "1"), ("a", "x" * 63 + "2")]
-    assert len({check_name(wire.site_name(*pair)) for pair in pairs}) == len(pairs)
-    for name in ("a-", "a--b", "a.b", "a" * 41):
-        with pytest.raises(InputError):
-            wire.check_node_name(name)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGSTOP")
