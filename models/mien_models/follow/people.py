@@ -15,9 +15,9 @@ from mien_models.measure.baseline import (
     SeveralFacesError,
 )
 from mien_models.model import Model
+from mien_models.observe.color.gabor import WHOLE_BANK
 from mien_models.observe.identities import REMEMBER_S
 from mien_models.observe.observer import Observation
-from mien_models.observe.readings import WHOLE_BANK
 from mien_models.results import Face
 from mien_sensors.errors import InputError
 

@@ -15,12 +15,13 @@ Floats = NDArray[np.floating[Any]]
 
 
 def require(condition: object, problem: str) -> None:
+    """Raise a ValueError that states `problem` unless the condition holds."""
     if not condition:
         raise ValueError(problem)
 
 
 def require_shape(name: str, array: NDArray[Any], *shape: int | None) -> None:
-    """None stands for any length but zero."""
+    """Check an array's shape. None stands for any length but zero."""
     fits = array.ndim == len(shape) and all(
         length > 0 if wanted is None else length == wanted
         for length, wanted in zip(array.shape, shape, strict=True)
@@ -30,11 +31,11 @@ def require_shape(name: str, array: NDArray[Any], *shape: int | None) -> None:
 
 
 def require_distributions(name: str, array: Floats) -> None:
-    """Along the last axis."""
+    """Check that an array holds probability distributions along its last axis."""
     sums_to_one = np.allclose(array.sum(axis=-1), 1.0, atol=1e-4)
     require(sums_to_one and (array >= 0).all(), f"{name} must be non-negative and sum to one")
 
 
 def require_indices(name: str, array: NDArray[np.integer[Any]], count: int) -> None:
-    """Kernels don't check bounds, so every stored index is checked once, here."""
+    """Check that indices lie below `count`. Kernels don't, so every stored index is checked here."""
     require(((array >= 0) & (array < count)).all(), f"{name} must lie between 0 and {count - 1}")

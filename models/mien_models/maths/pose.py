@@ -10,7 +10,7 @@ from mien_models.maths.arrays import Float64, Floats
 
 @dataclass(frozen=True, slots=True)
 class Pose:
-    """Degrees. Positive yaw turns to the image's right, pitch up and roll clockwise; R = Ry·Rx·Rz."""
+    """A head's turn in degrees: yaw to the image's right, pitch up and roll clockwise; R = Ry·Rx·Rz."""
 
     yaw: float
     pitch: float
@@ -19,7 +19,7 @@ class Pose:
 
     @classmethod
     def of(cls, rotation: Floats, position_mm: Floats | None = None) -> "Pose":
-        """From the (3, 3) rotation that takes the head's axes to the camera's."""
+        """Make a pose from the (3, 3) rotation that takes the head's axes to the camera's."""
         (_, _, xz), (yx, yy, yz), (_, _, zz) = rotation.tolist()
         return cls(
             yaw=-math.degrees(math.atan2(xz, zz)),
@@ -29,6 +29,7 @@ class Pose:
         )
 
     def rotation(self) -> Float64:
+        """Give the (3, 3) rotation that takes the head's axes to the camera's."""
         # The nose points along -z, so a turn to the right and a raised chin are negative turns about y and x.
         angles = np.radians([-self.yaw, -self.pitch, self.roll])
         (cy, cx, cz), (sy, sx, sz) = np.cos(angles), np.sin(angles)

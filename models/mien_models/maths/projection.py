@@ -15,6 +15,8 @@ _BLOCK_ROWS = 4096
 
 @dataclass(frozen=True)
 class Projection:
+    """An affine map from features to fewer dimensions."""
+
     matrix: Float32  # (features, dimensions)
     offset: Float32  # (dimensions,)
 
@@ -31,7 +33,7 @@ class Projection:
         return int(self.matrix.shape[1])
 
     def transform(self, features: Floats) -> Floats:
-        """One vector, or one in each row."""
+        """Project one vector, or one in each row."""
         return np.asarray(features @ self.matrix + self.offset)
 
 
@@ -44,7 +46,7 @@ def expand_context(features: Floats, shifts: Sequence[int] = (-1, 0, 1)) -> Floa
 def principal_axes(
     features: Floats | Blocks, count: int, *, standardise: bool = False
 ) -> tuple[Float64, Float64]:
-    """The mean and the (features, at most `count`) axes of greatest variance. Flat axes are left out."""
+    """Find the mean and the (features, at most `count`) axes of most variance, leaving out flat ones."""
     from scipy.linalg import eigh  # slow to import, and serving never fits
 
     rows = sum(len(block) for block in _blocks(features))
@@ -63,7 +65,7 @@ def principal_axes(
 
 
 def discriminant_axes(points: Floats, labels: Int64, count: int, shrinkage: float = 0.0) -> Float64:
-    """Fisher's axes, best first and at most classes − 1, with unit variance within a class.
+    """Find Fisher's axes, best first and at most classes − 1, with unit variance within a class.
 
     `shrinkage` moves the within-class covariance that share of the way to a sphere.
     """
@@ -89,7 +91,7 @@ def fit_projection(
     shrinkage: float = 0.0,
     standardise: bool = False,
 ) -> Projection:
-    """PCA to `principal` axes, then LDA. `standardise` first brings features of mixed units to one scale."""
+    """Fit PCA to `principal` axes, then LDA. `standardise` first brings mixed units to one scale."""
     mean, axes = principal_axes(features, principal, standardise=standardise)
     points = np.concatenate([block @ axes.astype(block.dtype) for block in _blocks(features)]) - mean @ axes
     matrix = axes @ discriminant_axes(points, labels, dimensions, shrinkage)

@@ -12,6 +12,8 @@ _LEAST_SHARE = 0.25
 
 
 class RunningMean:
+    """The weighted mean of each of `size` values, skipping NaN."""
+
     def __init__(self, size: int, memory: float = math.inf) -> None:
         """Once `memory` of weight has been added, older readings fade."""
         self._memory = memory
@@ -25,7 +27,7 @@ class RunningMean:
             self.weight = min(self.weight + weight, self._memory)
 
     def values(self) -> Float32:
-        """NaN where too little was seen."""
+        """Give the means, with NaN where too little was seen."""
         return np.where(self._weights > _LEAST_SHARE * min(self.weight, 1.0), self._means, np.nan)
 
 

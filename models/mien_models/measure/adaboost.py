@@ -43,23 +43,25 @@ class Stumps:
         require(self.features.shape[1] <= MAX_ROUNDS, f"a classifier has at most {MAX_ROUNDS} stumps")
 
     def scores(self, values: Float32) -> Float64:
-        """(rows, classifiers) for (rows, features). The caller has checked that the features exist."""
+        """Score (rows, features) as (rows, classifiers). The caller has checked that the features exist."""
         out = np.empty((len(values), len(self.biases)))
         _scores(values, self.features, self.thresholds, self.steps, self.biases, out)
         return out
 
     def classifier(self, index: int) -> "Stumps":
+        """Take out one classifier."""
         rows = slice(index, index + 1)
         return Stumps(self.features[rows], self.thresholds[rows], self.steps[rows], self.biases[rows])
 
     @classmethod
     def silent(cls) -> "Stumps":
-        """One classifier that scores 0 for everything."""
+        """Make one classifier that scores 0 for everything."""
         zeros = np.zeros((1, 1), np.float32)
         return cls(zeros.astype(np.int32), zeros, zeros, zeros[0])
 
     @classmethod
     def stack(cls, parts: Sequence["Stumps"]) -> "Stumps":
+        """Join classifiers, padding the shorter ones with unused rounds."""
         rounds = max(part.features.shape[1] for part in parts)
         padding = [((0, 0), (0, rounds - part.features.shape[1])) for part in parts]
         features, thresholds, steps = (
@@ -90,7 +92,7 @@ class Binned:
 
 
 def boost(binned: Binned, present: Bool, rounds: int) -> tuple[Stumps, Float64]:
-    """One classifier, with both classes weighted equally, and the share of the loss each round removed."""
+    """Fit one classifier, weighting both classes equally. Also gives each round's share of the loss."""
     sides = present.astype(np.uint8)
     weights = np.where(present, 0.5 / present.sum(), 0.5 / (~present).sum())
     features, thresholds = np.zeros((1, rounds), np.int32), np.zeros((1, rounds), np.float32)

@@ -19,6 +19,8 @@ _MAX_MEANS = 200_000
 
 @dataclass(frozen=True)
 class ExpressionReader:
+    """Projects one input's measurements, and scores them against each state of the HMM."""
+
     projection: Projection  # PCA and LDA of a frame's description: its network's embedding, then its features
     context: Projection  # LDA of that with its recent change
     emissions: Mixtures
@@ -32,18 +34,18 @@ class ExpressionReader:
         require(0 < self.weight <= 10, "the weight of the evidence lies between 0 and 10")
 
     def log_likelihoods(self, expanded: Floats) -> Float64:
-        """Of projected frames with their context."""
+        """Score projected frames, with their context, against each state."""
         return self.emissions.log_likelihoods(self.context.transform(expanded))
 
 
 class Context:
-    """Context expansion that looks only backward, over fixed times rather than fixed numbers of frames."""
+    """Expands a frame with its context, looking only backward, over fixed times and not frame counts."""
 
     def __init__(self) -> None:
         self._memory: Float64 | None = None  # the last point, the quick mean and the slow one
 
     def step(self, point: Floats, elapsed_s: float | None) -> Float64:
-        """The quick mean, then its lead on the slow one. None starts afresh."""
+        """Take in a point, and return the quick mean, then its lead on the slow one. None starts afresh."""
         if self._memory is None or elapsed_s is None:
             self._memory, elapsed_s = np.tile(point.astype(np.float64), (3, 1)), 0.0
         return _follow(self._memory, point.astype(np.float64), float(elapsed_s))

@@ -27,9 +27,11 @@ class Neutral:
 
 @dataclass(frozen=True)
 class DepthFeatures:
+    """Makes a network's features from depth readings."""
+
     @property
     def counts(self) -> tuple[int, int]:
-        """Of the population features and the personal ones."""
+        """How many population features there are, and how many personal ones."""
         return depth.feature_counts()
 
     def population(self, values: Float32) -> Float32:
@@ -41,6 +43,8 @@ class DepthFeatures:
 
 @dataclass(frozen=True)
 class ColorFeatures:
+    """Makes a network's features from colour readings."""
+
     gabor_indices: Int32  # the responses that the networks use
 
     def __post_init__(self) -> None:
@@ -58,6 +62,7 @@ class ColorFeatures:
 
     @property
     def counts(self) -> tuple[int, int]:
+        """How many population features there are, and how many personal ones."""
         return len(self._columns), len(self._columns) + len(_LANDMARKS)
 
     def population(self, values: Float32) -> Float32:

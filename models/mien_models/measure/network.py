@@ -22,6 +22,8 @@ _MAX_ACTIVATION = 1e4
 
 @dataclass(frozen=True)
 class Network:
+    """A multilayer perceptron that gives expression logits, AU logits and AU intensities."""
+
     layers: tuple[Projection, ...]  # rectified, except for the last
 
     def __post_init__(self) -> None:
@@ -41,7 +43,7 @@ class Network:
         return self.layers[-1].features
 
     def run(self, features: Float32) -> tuple[Float32, Float32]:
-        """The last hidden layer and the outputs, for one vector or for one in each row."""
+        """Compute the last hidden layer and the outputs, for one vector or for one in each row."""
         hidden = features
         for layer in self.layers[:-1]:
             hidden = hidden @ layer.matrix

@@ -9,12 +9,13 @@ from mien_models.maths.arrays import Float32, Float64, Int64
 from mien_models.maths.pose import Pose
 from mien_models.observe.camera_geometry import line_of_sight, project, surface_behind, to_picture_camera
 from mien_models.observe.color.face import ColorFace
+from mien_models.observe.color.gabor import WHOLE_BANK
 from mien_models.observe.color.landmarks.topology import NOSE_TIP
 from mien_models.observe.color.tracker import ColorTracker
 from mien_models.observe.depth.paper_features import CurveMotion
 from mien_models.observe.depth.tracker import DepthTracker, Head
 from mien_models.observe.identities import REMEMBER_S, Identities
-from mien_models.observe.readings import WHOLE_BANK, Reading, read_color, read_depth
+from mien_models.observe.readings import Reading, read_color, read_depth
 from mien_models.vocabulary import Input, Use
 from mien_sensors.errors import InputError
 from mien_sensors.frame import Frame, Intrinsics

@@ -24,7 +24,6 @@ SHAPE_3D = slice(GABOR.stop, GABOR.stop + 3 * len(SHAPE_POINTS))
 SHAPE_2D = slice(SHAPE_3D.stop, SHAPE_3D.stop + 2 * len(SHAPE_POINTS))
 YAW = SHAPE_2D.stop
 VALUE_COUNTS: dict[Input, int] = {"depth": LIVE_GRID.rows * LIVE_GRID.columns, "color": YAW + 1}
-WHOLE_BANK = np.arange(GABOR_SIZE, dtype=np.int64)
 
 
 @dataclass(frozen=True, slots=True)

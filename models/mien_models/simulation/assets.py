@@ -17,6 +17,8 @@ _DEEPEST = 3  # levels of folders that are searched
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Assets:
+    """The face model and the portraits that simulated people are made from."""
+
     folder: Path
     kit_path: Path
     sitters: tuple[london.Sitter, ...]
@@ -28,7 +30,7 @@ class Assets:
 
 @cache
 def load_assets(folder: Path) -> Assets:
-    """Takes a few seconds, and is cached, so a worker process may call it for every job."""
+    """Load and fit the data sets in a folder. It takes seconds, once for each process."""
     if not folder.is_dir():
         raise InputError(
             f"{folder} is not a folder. Simulation needs two public data sets. {ict.REMEDY}. "

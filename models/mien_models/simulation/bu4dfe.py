@@ -15,6 +15,7 @@ from mien_models.simulation.conditions import SENSORS, Conditions, DepthSensor, 
 from mien_models.simulation.people.body import Style
 from mien_models.simulation.people.face_model import EYES, NOSE_TIP
 from mien_models.simulation.people.london import Split
+from mien_models.simulation.people.mesh import grid_triangles
 from mien_models.simulation.person import Person, make_person
 from mien_models.simulation.render import render
 from mien_models.simulation.rendering.noise import noise
@@ -54,24 +55,25 @@ _MARKED_PATHS = (
 
 
 def subject_name(index: int) -> str:
-    """F001 to F058 and M001 to M043, alternating while both last."""
+    """Name a subject as BU-4DFE does: F001 to F058 and M001 to M043, alternating while both last."""
     return f"{'FM'[index % 2]}{index // 2 + 1:03}" if index < 86 else f"F{index - 42:03}"
 
 
 def subject(assets: Assets, seed: int, split: Split = "test") -> Person:
-    """As for any scan, the face is clear of glasses and hair."""
+    """Make a person whose face is clear of glasses and hair, as for any scan."""
     style = Style.draw(np.random.default_rng([5, seed]))
     return make_person(assets, seed, split, style=replace(style, glasses=False, fringe_mm=None, beard_mm=0.0))
 
 
 def sequence_script(person: Person, expression: str, frames: int = FRAMES) -> Script:
+    """Script one expression as BU-4DFE's are posed: at 25 fps, with the head nearly still."""
     return scripts.take(person, expression, fps=FPS, rest_s=0.4, duration_s=frames / FPS, turn_deg=5)
 
 
 def look_alike(
     assets: Assets, subject_index: int, expression: str, sensor: DepthSensor = SENSORS["ideal"]
 ) -> Iterator[Frame]:
-    """The depth frames of one sequence, without writing its meshes."""
+    """Render the depth frames of one sequence, without writing its meshes."""
     person = subject(assets, subject_index)
     script = sequence_script(person, expression)
     seed = subject_index * len(FOLDERS) + list(FOLDERS).index(expression)
@@ -84,7 +86,7 @@ def look_alike(
 
 
 def write_scans(person: Person, script: Script, folder: Path, landmark_folder: Path, real_size: bool) -> None:
-    """A mesh, a texture and marked points for each frame. As in a real scan, no two meshes share vertices."""
+    """Write each frame's mesh, texture and marked points. As in real scans, no two share vertices."""
     grid_px, texture_px = _REAL_SIZE if real_size else _SMALL_SIZE
     focal_per_px = _SCANNER.distance_mm / _VIEW_WIDTH_MM
     sensor = replace(SENSORS["ideal"], focal_px=grid_px[0] * focal_per_px, unit_mm=0.025)
@@ -131,9 +133,7 @@ def _scan(rng: np.random.Generator, depth: DepthImage) -> tuple[Float64, Float32
     rows, columns = np.indices(z.shape)
     points = np.dstack([(columns - lens.cx) / lens.fx * z, (rows - lens.cy) / lens.fy * z, z]).reshape(-1, 3)
     places = np.dstack([(columns + 0.5) / lens.width, 1 - (rows + 0.5) / lens.height]).reshape(-1, 2)
-    index = np.arange(z.size).reshape(z.shape)
-    a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, :-1], index[1:, 1:]
-    triangles = np.stack([a, c, b, b, c, d], axis=-1).reshape(-1, 3)
+    triangles = grid_triangles(*z.shape)
     behind_nose_mm = z.ravel()[triangles] - _SCANNER.distance_mm
     whole = (np.abs(behind_nose_mm).max(axis=1) < 150) & (np.ptp(behind_nose_mm, axis=1) < 45)
     used, renumbered = np.unique(triangles[whole], return_inverse=True)

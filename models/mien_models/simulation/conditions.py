@@ -14,6 +14,8 @@ Occluder = Literal["hand_beside", "hand_on_chin", "hand_over_face"]
 
 @dataclass(frozen=True, slots=True)
 class DepthSensor:
+    """A kind of depth camera, by the figures that set its noise and smoothing."""
+
     focal_px: float  # at 640×480
     baseline_mm: float  # 0 for time of flight
     grain_px: float  # how far its noise is correlated
@@ -23,6 +25,7 @@ class DepthSensor:
     noise_scale: float = 1.0
 
     def noise_mm(self, distance_mm: float) -> float:
+        """Give the standard deviation of a reading at this distance."""
         if not self.baseline_mm:
             return self.noise_scale * (1.0 + 0.55 * distance_mm / 1000)
         return self.noise_scale * distance_mm**2 * 0.08 / (self.focal_px * self.baseline_mm)
@@ -44,7 +47,7 @@ _SENSOR_SHARES |= {"TrueDepth": 0.09, "ideal": 0.03}
 
 @dataclass(frozen=True, slots=True)
 class Light:
-    """On top of the soft frontal light that the photographs hold."""
+    """A lamp, on top of the soft frontal light that the photographs hold."""
 
     direction: tuple[float, float, float] = (-0.35, -0.45, -0.82)  # from the face to the lamp
     contrast: float = 0.35  # the lamp's share of all light
@@ -63,6 +66,8 @@ class Light:
 
 @dataclass(frozen=True, slots=True)
 class Video:
+    """A colour camera's lens, noise, tone and compression."""
+
     focal_px: float = 610.0  # at 640×480: with the distance, it sets the size of the face
     blur_px: float = 0.5
     noise: float = 1.5  # grey levels
@@ -92,6 +97,8 @@ class Video:
 
 @dataclass(frozen=True, slots=True)
 class Conditions:
+    """How a take is filmed: the cameras, the light, and where the person is in the room."""
+
     sensor: DepthSensor | None = SENSORS["D435"]  # None for no depth
     video: Video | None = None  # None for no colour
     light: Light = Light()
@@ -107,17 +114,18 @@ class Conditions:
 
     @property
     def place_mm(self) -> Float64:
-        """Add `Script.position_mm` for the nose tip in the depth camera."""
+        """The place of the nose tip in the depth camera, to which `Script.position_mm` is added."""
         return np.array([*self.offset_mm, self.distance_mm])
 
     def using(self, use: Use) -> "Conditions":
+        """Leave out any camera that `use` doesn't name."""
         return replace(
             self, sensor=None if use == "color" else self.sensor, video=None if use == "depth" else self.video
         )
 
 
 def draw_conditions(seed: int, use: Use = "both", canvas: Canvas = "tight") -> Conditions:
-    """Anything from a good camera in good light to a poor one in the dark."""
+    """Draw conditions, from a good camera in good light to a poor one in the dark."""
     rng = np.random.default_rng([7, seed])
     sensor = SENSORS[rng.choice(list(_SENSOR_SHARES), p=list(_SENSOR_SHARES.values()))]
     nearest, farthest = sensor.range_mm
@@ -172,4 +180,5 @@ SETTINGS = {
 
 
 def setting(name: str, seed: int = 0, use: Use = "both", canvas: Canvas = "full") -> Conditions:
+    """Give the fixed conditions of that name in `SETTINGS`. The seed varies only noise, room and clothes."""
     return replace(SETTINGS[name], seed=seed, canvas=canvas).using(use)

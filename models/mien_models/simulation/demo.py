@@ -52,13 +52,14 @@ _APEXES = {
 
 
 def demo_person(assets: Assets) -> Person:
-    """A blend of all the photographs that training never sees."""
+    """Make the demo's face: a blend of all the photographs that training never sees."""
     likeness = Likeness.of_everyone(assets.portraits, "test")
     style = Style(hair_thickness_mm=13, hairline_mm=50)
     return make_person(assets, SEED, "test", style=style, likeness=likeness, individuality=0.25)
 
 
 def demo_script(person: Person) -> Script:
+    """Script the demo: rest, then each expression in turn, ending as it began."""
     each_s = _ONSET_S + _HOLD_S + _OFFSET_S + _REST_S
     duration_s = _OPENING_S + len(_APEXES) * each_s
     stage = Stage(np.random.default_rng(SEED), duration_s, FPS)
@@ -72,6 +73,7 @@ def demo_script(person: Person) -> Script:
 
 
 def build_demo(assets: Assets, folder: Path) -> None:
+    """Render the demo, and write it with its truth to `folder`."""
     person = demo_person(assets)
     script = demo_script(person)
     write_demo(render(person, script, CONDITIONS), folder, FPS, color_crf=19)

@@ -24,7 +24,7 @@ VARIED = "varied"  # a setting that draws another camera and light for each subj
 
 @dataclass(frozen=True, slots=True)
 class Cast:
-    """Subject `index` is the same person in every layout."""
+    """The people of a simulated data set. Subject `index` is the same person in every layout."""
 
     data: Path
     split: Split
@@ -36,7 +36,7 @@ class Cast:
 
 @dataclass(frozen=True, slots=True)
 class RgbdLayout:
-    """`subject/label/takeNN` RGB-D folders, each with its truth."""
+    """Writes takes as `subject/label/takeNN` RGB-D folders, each with its truth."""
 
     root: Path
     cast: Cast
@@ -73,6 +73,8 @@ class RgbdLayout:
 
 @dataclass(frozen=True, slots=True)
 class Bu4dfeLayout:
+    """Writes takes as scans and marked points, in BU-4DFE's folders."""
+
     root: Path
     cast: Cast
     frames: int

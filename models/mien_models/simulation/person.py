@@ -24,7 +24,7 @@ _POSTURE_SPREAD = vector(
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Person:
-    """In head axes, with the resting nose tip at the origin. Vertices are those of `assets.model`."""
+    """One simulated person, in head axes with the resting nose tip at 0. Vertices are `assets.model`'s."""
 
     assets: Assets
     seed: int
@@ -43,7 +43,7 @@ class Person:
         return f"{self.split}-{self.seed}"
 
     def vertices_mm(self, controls: Floats) -> Float32:
-        """For a row of `Script.controls`, or for `controls.vector({"AU12": 0.8})`."""
+        """Pose the face by a row of `Script.controls`, or by `controls.vector({"AU12": 0.8})`."""
         vertices = self.rest_mm.copy()
         _add_shapes(vertices.ravel(), self.shapes_mm.reshape(len(controls), -1), controls.astype(np.float32))
         return vertices
@@ -68,7 +68,7 @@ def make_person(
     likeness: Likeness | None = None,
     individuality: float = 1.0,
 ) -> Person:
-    """The two splits share no identity and no photograph, whatever their seeds.
+    """Make the person that a seed stands for. The two splits share no identity and no photograph.
 
     `individuality` scales how far the shape, the resting face and the movements stray from the typical ones.
     """

@@ -24,7 +24,7 @@ _HEAD_MIDDLE_MM = np.array([0, -20, 75])
 def render(
     person: Person, script: Script, conditions: Conditions, frames: Iterable[int] | None = None
 ) -> Iterator[Frame]:
-    """Every frame of the script, or the chosen ones. `Frame.index` is the script's row."""
+    """Film every frame of the script, or the chosen ones. `Frame.index` is the script's row."""
     scene = Scene(person, script, conditions)
     mesh, sensor, video = scene.mesh, conditions.sensor, conditions.video
     noses_mm = scene.nose_mm()

@@ -36,7 +36,7 @@ def take(
     speaking: bool = False,
     turn_deg: float = 15,
 ) -> Script:
-    """Rest, onset, apex, offset and rest. `duration_s` fixes the whole length, and the hold fills it."""
+    """Script rest, onset, apex, offset and rest. `duration_s` fixes the length, and the hold fills it."""
     rng = _rng(person, seed, expression)
     onset_s, offset_s = _onset_and_offset_s(rng, expression)
     if duration_s is not None:
@@ -62,6 +62,7 @@ def single_au(
     hold_s: float = 1.0,
     turn_deg: float = 15,
 ) -> Script:
+    """Script one AU, from rest through its apex and back."""
     rng = _rng(person, seed, au)
     onset_s, offset_s = _onset_and_offset_s(rng, au)
     act = Act(_label_of(au), expressions.single_au(rng, au), rest_s, onset_s, hold_s, offset_s)
@@ -73,14 +74,14 @@ def single_au(
 def rest(
     person: Person, seed: int = 0, *, fps: float = 30, duration_s: float = 3, turn_deg: float = 15
 ) -> Script:
-    """Blinks and glances only."""
+    """Script blinks and glances only."""
     return Stage(_rng(person, seed, "rest"), duration_s, fps).script(person, turn_deg)
 
 
 def speech(
     person: Person, seed: int = 0, *, fps: float = 30, duration_s: float = 4, turn_deg: float = 15
 ) -> Script:
-    """Plain talk with pauses, labelled neutral."""
+    """Script plain talk with pauses, labelled neutral."""
     rng = _rng(person, seed, "speech")
     stage = Stage(rng, duration_s, fps)
     start_s = 0.5
@@ -94,7 +95,7 @@ def speech(
 def mixed(
     person: Person, seed: int = 0, *, fps: float = 30, duration_s: float = 60, turn_deg: float = 25
 ) -> Script:
-    """Expressions, single AUs, mixes, fidgets and speech, with rests between them."""
+    """Script expressions, single AUs, mixes, fidgets and speech, with rests between them."""
     rng = _rng(person, seed, "mixed")
     stage = Stage(rng, duration_s, fps)
     start_s = rng.uniform(0.7, 1.5)
@@ -110,7 +111,7 @@ def mixed(
 
 
 def shuffle(person: Person, seed: int = 0, *, frames: int = 50, turn_deg: float = 35) -> Script:
-    """The head moves smoothly at 30 fps, but after the opening rest each frame is an independent draw.
+    """Script an opening rest, then an unrelated face in each frame, on a head moving smoothly at 30 fps.
 
     An expression at full strength is in its apex, and a weaker one in its onset. In 15% of shuffles
     the head then turns aside, to as much as 1.6 times `turn_deg`.

@@ -15,6 +15,7 @@ _COLUMNS = ("frame", "time", "expression", "phase", "strength", "speaking", "yaw
 
 
 def write_truth(folder: Path, script: Script, conditions: Conditions) -> None:
+    """Write a take's labels, pose and AUs to `truth.csv` in its folder."""
     # Rounded down, so that rounding never makes an absent AU present.
     intensities = np.floor(script.aus.astype(float) * 100) / 100
     with (folder / TRUTH_NAME).open("w", encoding="utf-8", newline="") as file:

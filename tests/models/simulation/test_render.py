@@ -1,4 +1,3 @@
-import csv
 from dataclasses import replace
 
 import numpy as np
@@ -8,14 +7,12 @@ from mien_models.maths.pose import Pose
 from mien_models.observe.color.geometry import GEOMETRY_NAMES, geometry
 from mien_models.observe.color.landmarks.topology import NOSE_TIP
 from mien_models.observe.color.tracker import ColorTracker
-from mien_models.simulation import bu4dfe, demo, scripts
+from mien_models.simulation import scripts
 from mien_models.simulation.acting.script import perform
 from mien_models.simulation.conditions import SENSORS, SETTINGS, draw_conditions, setting
 from mien_models.simulation.people.controls import vector
 from mien_models.simulation.person import make_person
 from mien_models.simulation.render import render
-from mien_models.vocabulary import EXPRESSIONS
-from mien_sensors.recordings.demo import DEMO_FOLDER, DemoRecording
 
 
 def pixel_of(point_mm, camera):
@@ -108,35 +105,3 @@ def test_every_setting_and_many_draws_show_a_face_and_repeat_exactly(assets):
             assert near_mm == pytest.approx(conditions.distance_mm + script.position_mm[7, 2], abs=130)
         found += bool(ColorTracker().find(frame.color))
     assert found >= len(all_conditions) - 2
-
-
-def test_a_look_alike_sequence_marks_its_nose(assets):
-    frames = list(bu4dfe.look_alike(assets, 1, "surprise"))
-    assert len(frames) == 100 and frames[-1].time_s == pytest.approx(99 / 25)
-    frame = frames[50]
-    column, row = np.rint(pixel_of(frame.eyes_and_nose_mm[2], frame.depth.intrinsics)).astype(int)
-    assert frame.depth.pixels[row, column] * frame.depth.unit_mm == pytest.approx(
-        frame.eyes_and_nose_mm[2, 2], abs=1
-    )
-    assert (frame.sequence, frame.label) == ("M001/Surprise", "Surprise")
-    names = sorted(map(bu4dfe.subject_name, range(bu4dfe.SUBJECT_COUNT)))
-    assert names == [f"F{n:03}" for n in range(1, 59)] + [f"M{n:03}" for n in range(1, 44)]
-
-
-def test_the_demo_is_small_and_shows_every_expression_with_a_smile_first():
-    assert sum(path.stat().st_size for path in DEMO_FOLDER.iterdir()) <= 5_000_000
-    with (DEMO_FOLDER / "truth.csv").open() as file, DemoRecording() as recording:
-        labels = [row["expression"] for row in csv.DictReader(file)]
-        assert len(labels) == recording.info.frame_count
-    assert set(labels) == set(EXPRESSIONS) and labels[:61] == ["neutral"] * 60 + ["happiness"]
-
-
-def test_the_demo_is_nobodys_face_and_is_what_its_command_makes(assets):
-    person = demo.demo_person(assets)
-    likeness = person.likeness
-    assert len(likeness.portraits) >= 8 and likeness.shares.max() <= 1 / 8
-    assert {portrait.split for portrait in likeness.portraits + likeness.smilers} == {"test"}
-    (made,) = render(person, demo.demo_script(person), demo.CONDITIONS, [0])
-    with DemoRecording() as recording:
-        shipped = next(iter(recording))
-    assert np.abs(shipped.color.pixels.astype(int) - made.color.pixels).mean() < 3

@@ -1,27 +1,15 @@
-import csv
-
 import numpy as np
 import pytest
 
 from mien_models.maths.pose import Pose
 from mien_models.simulation import scripts
-from mien_models.simulation.acting import arkit, expressions
 from mien_models.simulation.acting.script import PARTED_GAP_MM
 from mien_models.simulation.person import make_person
 from mien_models.vocabulary import AUS, EXPRESSIONS
-from mien_sensors.errors import InputError
-from tests import needs
 
 
 def column(table, au):
     return table[:, AUS.index(au)]
-
-
-def test_a_seed_fixes_a_person_and_the_splits_differ(assets):
-    first, again, other = (make_person(assets, 5, split) for split in ("train", "train", "test"))
-    np.testing.assert_array_equal(first.shapes_mm, again.shapes_mm)
-    np.testing.assert_array_equal(first.rest_mm, again.rest_mm)
-    assert np.abs(first.rest_mm - other.rest_mm).mean() > 0.5
 
 
 @pytest.mark.parametrize(
@@ -115,37 +103,3 @@ def test_the_cheeks_trail_a_smile(person):
         if column(take.present, "AU06").any()
     ]
     assert np.diff(halfway).mean() > 3
-
-
-def test_the_commonest_variants_follow_the_published_frequencies():
-    with needs.data("au-priors/du2014_table1.csv").open() as file:
-        rows = {row[0]: row[1:] for row in csv.reader(file)}
-    for ours, theirs in (
-        ("anger", "angry"),
-        ("disgust", "disgusted"),
-        ("fear", "fearful"),
-        ("surprise", "surprised"),
-    ):
-        usual, others = rows[theirs]
-        _, chances = expressions.VARIANTS[ours][0]
-        assert all(chances[int(au)] > 0.7 for au in usual.split())
-        assert all(
-            chances[int(au)] == int(share) / 100 for au, share in (p.split(":") for p in others.split())
-        )
-
-
-def test_a_recorded_performance_replays_its_blinks_and_jaw(person):
-    path = needs.data("arkit-takes/alex_rom_3.csv")
-    with path.open() as file:
-        jaw = np.array([float(row["JawOpen"]) for row in csv.DictReader(file)])
-    performance = arkit.read_performance(path)
-    script = arkit.replay(person, performance, duration_s=1000)
-    expected = np.interp(script.time_s, performance.time_s, jaw)
-    assert 125 < script.time_s[-1] < 140 and set(script.labels) == {None}
-    assert np.corrcoef(column(script.aus, "AU27"), np.maximum(expected, 0.5))[0, 1] > 0.7
-
-
-def test_another_table_is_no_performance(tmp_path):
-    (tmp_path / "other.csv").write_text("a,b\n1,2\n3,4\n")
-    with pytest.raises(InputError, match=r"other\.csv has no comma-separated ARKit"):
-        arkit.read_performance(tmp_path / "other.csv")

@@ -28,7 +28,7 @@ class Cases:
 
     @classmethod
     def of_transitions(cls, sequences: Iterable[TimedLabels], nodes: int, step_s: float) -> "Cases":
-        """Pairs of slices `step_s` apart, whatever the frame rate: node i, and at `nodes` + i its past."""
+        """Pair slices `step_s` apart, whatever the frame rate: node i, and at `nodes` + i its past."""
         pairs = [np.empty((0, 2 * nodes), np.int8)]
         for times_s, labels in sequences:
             if len(times_s) < 2:
@@ -42,7 +42,7 @@ class Cases:
         return cls(np.concatenate(pairs))
 
     def counts(self, child: int, parents: Sequence[int], also_known: Iterable[int] = ()) -> Float64:
-        """(2 ** parents, 2), over the cases in which the whole family and `also_known` are known."""
+        """Count a family's states, (2 ** parents, 2), where all of it and `also_known` are known."""
         family = self._columns[[child, *parents]]
         known = self._columns[[child, *parents, *also_known]].min(axis=0) != UNKNOWN
         index = np.zeros(family.shape[1], np.int16)

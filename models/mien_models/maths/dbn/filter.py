@@ -14,7 +14,7 @@ _MAX_LOG_RATIO = 25.0
 
 
 class ClusterFilter:
-    """The belief about every node. Each slice is `restart` or `predict`, then `condition` if measured."""
+    """Filters a DBN online. Each slice is `restart` or `predict`, then `condition` if measured."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
@@ -31,6 +31,7 @@ class ClusterFilter:
         self._summarise()
 
     def predict(self, elapsed_s: float) -> None:
+        """Carry the belief forward by any length of time."""
         plan = self._plan
         steps = max(elapsed_s, 0.0) / plan.step_s
         _tables(plan.present, plan.table_starts, plan.outside_parent, self.marginals, steps, self._present)
@@ -76,7 +77,7 @@ class ClusterFilter:
 
 @kernel
 def chain_after(if_absent: float, if_present: float, steps: float) -> tuple[float, float]:
-    """A two-state chain's P(1 | 0) and P(1 | 1) over any number of steps, whole or not."""
+    """Compute a two-state chain's P(1 | 0) and P(1 | 1) over any number of steps, whole or not."""
     memory = if_present - if_absent
     kept = memory**steps
     settled = if_absent / (1.0 - memory) * (1.0 - kept)

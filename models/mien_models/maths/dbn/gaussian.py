@@ -35,11 +35,12 @@ class ConditionalGaussian:
         require((np.diag(self.whitening) > 0).all(), "a Gaussian's whitening must have a positive diagonal")
 
     def require_reads_within(self, count: int) -> None:
+        """Check that it reads only the first `count` values."""
         require_indices("a Gaussian's targets", self.targets, count)
         require_indices("a Gaussian's inputs", self.given, count)
 
     def log_likelihoods(self, values: Float32) -> Float64:
-        """(states,) for one vector of values."""
+        """Compute each state's log density for one vector of values."""
         out = np.empty(len(self.means))
         _log_likelihoods(values, self.targets, self.given, self.regression, self.means, self.whitening, out)
         return out
@@ -48,7 +49,7 @@ class ConditionalGaussian:
 def fit_gaussian(
     values: Floats, targets: Int32, given: Int32, states: Int32, count: int
 ) -> ConditionalGaussian:
-    """Least squares on (rows, values). A state without rows gets the overall mean."""
+    """Fit by least squares to (rows, values). A state without rows gets the overall mean."""
     outputs, inputs = values[:, targets].astype(np.float64), values[:, given].astype(np.float64)
     membership = np.eye(count)[states] + 1e-9
 

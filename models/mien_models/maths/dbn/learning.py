@@ -19,7 +19,7 @@ _PRIOR_CASES = 4.0
 def unlinked_dbn(
     clusters: tuple[tuple[int, ...], ...], exclusions: tuple[tuple[int, ...], ...], step_s: float
 ) -> Dbn:
-    """Where learning starts when there is no earlier network: independent, rare and slow nodes."""
+    """Make the network that learning starts from when there is none: independent, rare and slow nodes."""
     nodes = range(sum(map(len, clusters)))
     static = tuple(DbnNode((), (), np.array([0.1])) for _ in nodes)
     transition = tuple(DbnNode((node,), (), np.array([0.003, 0.973])) for node in nodes)
@@ -56,7 +56,7 @@ def fit_dbn(base: Dbn, slices: Cases, transitions: Cases) -> Dbn:
 
 
 def fit_node(cases: Cases, node: int, count: int, earlier: Sequence[int], parents: Sequence[int]) -> DbnNode:
-    """The table for the given parents, from the cases in which all of them are known."""
+    """Fit a node's table for the given parents, from the cases in which all of them are known."""
     counts = cases.counts(node, [*(count + parent for parent in earlier), *parents])
     own_states = 2 if earlier else 1
     counts = counts.reshape(-1, own_states, 2)

@@ -37,7 +37,10 @@ class DbnNode:
 
 @dataclass(frozen=True)
 class Dbn:
-    """Links within a slice stay inside a cluster; links from the previous slice may cross clusters."""
+    """A static and a transition network.
+
+    Links in a slice stay in a cluster; those from the past may cross.
+    """
 
     static: tuple[DbnNode, ...]
     transition: tuple[DbnNode, ...]

@@ -17,6 +17,8 @@ Variable = tuple[str, int]  # ("earlier" or "now", node)
 
 @dataclass(frozen=True)
 class Plan:
+    """A DBN as the flat arrays that `ClusterFilter` runs on."""
+
     step_s: float
     members: Int64  # (clusters, largest size) nodes, padded with -1
     starts: Int64  # (clusters + 1,) where each cluster's states begin in a belief
@@ -37,7 +39,7 @@ class Plan:
 
     @classmethod
     def of(cls, network: Dbn, scopes: Sequence[Sequence[int]] = ()) -> "Plan":
-        """`scopes` lists the nodes of each joint factor that the filter will be given."""
+        """Lay out a network. `scopes` lists the nodes of each joint factor that the filter will be given."""
         clusters = network.clusters
         starts = _starts([2 ** len(cluster) for cluster in clusters])
         table_starts = _starts([len(node.present) for node in network.transition])

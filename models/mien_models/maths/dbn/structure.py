@@ -62,7 +62,7 @@ def initial_static(cases: Cases, nodes: int, candidates: Mapping[int, frozenset[
 def initial_transition(
     cases: Cases, nodes: int, candidates: Mapping[int, frozenset[int]], static: Structure
 ) -> Structure:
-    """The static links, and for each node the other node whose past passes a threshold of (4) by most."""
+    """Take the static links, and give each node the other whose past passes a threshold of (4) by most."""
     structure = {}
     for child, parents in candidates.items():
         margins = {}

@@ -14,6 +14,8 @@ _PSEUDO_COUNT = 1e-9  # of the previous estimate, so that a state nobody visited
 
 @dataclass(frozen=True)
 class Hmm:
+    """A discrete-time hidden Markov model with a Gaussian mixture in each state."""
+
     start: Float64  # (states,)
     transitions: Float64  # (states, states), per frame
     emissions: Mixtures
@@ -26,21 +28,22 @@ class Hmm:
         require_distributions("transitions", self.transitions)
 
     def smooth(self, observations: Floats) -> Smoothed:
+        """Infer the states behind (frames, dimensions) observations."""
         return forward_backward(self.start, self.transitions, self.emissions.log_likelihoods(observations))
 
     def score(self, observations: Floats) -> float:
-        """log p(O), (4)."""
+        """Compute log p(O), (4)."""
         return self.smooth(observations).log_likelihood
 
 
 def classify(hmms: Sequence[Hmm], observations: Floats) -> Float64:
-    """p(c | O) under equal priors, (3)."""
+    """Compute p(c | O) under equal priors, (3)."""
     scores = np.array([hmm.score(observations) for hmm in hmms])
     return normalised(np.exp(scores - scores.max()))
 
 
 def fit_hmm(sequences: Sequence[Floats], states: int, components: int, *, seed: int = 0) -> Hmm:
-    """An HMM in which any state may follow any other. Fitted on all classes, it is the UBM.
+    """Fit an HMM in which any state may follow any other. Fitted on all classes, it is the UBM.
 
     Its states start as equal shares of the frames, from the most usual to the most unusual.
     """
@@ -60,7 +63,7 @@ def baum_welch(
     tolerance: float = 1e-3,
     variance_floor: float | Floats | None = None,
 ) -> Hmm:
-    """Maximum likelihood, (14) to (19), until a frame's log-likelihood gains less than `tolerance`."""
+    """Raise the likelihood, (14) to (19), until a frame's logarithm gains less than `tolerance`."""
     pooled = np.concatenate(sequences)
     floor = variance_floor_of(pooled) if variance_floor is None else variance_floor
     previous = -np.inf
@@ -78,7 +81,7 @@ def baum_welch(
 
 
 def adapt(ubm: Hmm, sequences: Sequence[Floats], *, relevance: float = 16.0, iterations: int = 5) -> Hmm:
-    """Algorithm 1, except that the UBM stays the prior: a moving prior drifts to maximum likelihood."""
+    """Adapt the UBM to one class by Algorithm 1. It stays the prior: a moving one drifts to the ML fit."""
     floor = ubm.emissions.variances.min(axis=(0, 1))
     hmm = ubm
     for _ in range(iterations):

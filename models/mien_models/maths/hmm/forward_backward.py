@@ -8,16 +8,20 @@ import numpy as np
 from mien_models.maths.arrays import Float64, Floats, require, require_shape
 from mien_sensors.jit import kernel
 
+_NEGLIGIBLE_LOG = 40.0  # a term this far below another, in logarithms, vanishes in rounding
+
 
 @dataclass(frozen=True)
 class Smoothed:
+    """What a whole sequence says about its hidden states."""
+
     log_likelihood: float
     occupancy: Float64  # (frames, states): P(q_t = i | O)
     moves: Float64  # (states, states): the expected number of steps from i to j
 
 
 def forward_backward(start: Floats, transitions: Floats, log_likelihoods: Floats) -> Smoothed:
-    """`log_likelihoods` is (frames, states); minus infinity rules a state out at that frame."""
+    """Smooth a sequence, given its (frames, states) log-likelihoods. Minus infinity rules a state out."""
     require_shape("transitions", transitions, len(start), len(start))
     require_shape("log-likelihoods", log_likelihoods, None, len(start))
     with np.errstate(divide="ignore"):
@@ -45,7 +49,7 @@ def _log_sum(terms: Float64) -> float:
         return best
     total = 0.0
     for term in terms:
-        if not term < best - 40.0:  # smaller terms vanish in rounding; NaN must not
+        if not term < best - _NEGLIGIBLE_LOG:  # written so that NaN is never skipped
             total += math.exp(term - best)
     return best + math.log(total)
 
@@ -83,6 +87,6 @@ def _backward(
             for j in range(states):
                 terms[j] = log_steps[i, j] + evidence[t + 1, j] + log_beta[t + 1, j]
                 log_move = log_alpha[t, i] + terms[j] - log_likelihood
-                if log_move > -40.0:
+                if log_move > -_NEGLIGIBLE_LOG:
                     moves[i, j] += math.exp(log_move)
             log_beta[t, i] = _log_sum(terms)

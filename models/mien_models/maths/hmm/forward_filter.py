@@ -15,7 +15,7 @@ _MOST_EVIDENCE = 1e12
 
 
 class ForwardFilter:
-    """`states`, `classes` and `phases` hold the posterior. Each step overwrites them in place."""
+    """Filters a loop online. Each step overwrites the posterior in `states`, `classes` and `phases`."""
 
     def __init__(self, loop: Loop) -> None:
         self._loop = loop

@@ -16,19 +16,24 @@ MAX_RATE_PER_S = 60.0
 
 
 def state_of(class_index: int, phase: int) -> int:
+    """Give the state of a class in a phase. Every class shares the resting state, 0."""
     return 0 if class_index == 0 or phase == REST else 3 * (class_index - 1) + phase
 
 
 def class_of_states(classes: int) -> Int64:
+    """Give each state's class."""
     return (np.arange(3 * classes - 2) + 2) // 3
 
 
 def phase_of_states(classes: int) -> Int64:
+    """Give each state's phase."""
     return np.array([REST] + [ONSET, APEX, OFFSET] * (classes - 1))
 
 
 @dataclass(frozen=True)
 class Loop:
+    """A continuous-time Markov chain that leaves rest through the phases of a class, and returns."""
+
     start: Float64  # (states,)
     rates_per_s: Float64  # (states, states), from row to column, with zeros on the diagonal
     # Frames this far apart count as independent evidence, and closer ones for a share of it.
@@ -55,7 +60,7 @@ class Loop:
         shortcut_share: float = 0.05,
         evidence_interval_s: float = 0.1,
     ) -> "Loop":
-        """From the mean duration of each phase. `classes` counts rest.
+        """Make a loop from the mean duration of each phase. `classes` counts rest.
 
         `shortcut_share` of the departures from a phase go straight to an onset, without resting first.
         Every class is equally likely at the start, mostly at its apex.

@@ -16,18 +16,20 @@ _PRIOR_DWELL_S = 5.0  # the given rates count as this much time in each state, s
 
 @dataclass(frozen=True)
 class ConstrainedSequence:
+    """Evenly spaced observations, with the states that their labels allow."""
+
     observations: Floats  # (frames, dimensions)
     allowed: Bool  # (frames, states), or (states,) for every frame
     interval_s: float  # between frames
 
 
 def states_of_class(classes: int, class_index: int) -> Bool:
-    """Rest, and that class's phases: all that a sequence's label says."""
+    """Mark rest and that class's phases, which is all that a sequence's label says."""
     return np.isin(class_of_states(classes), (0, class_index))
 
 
 def phases_of(size: Floats, rest_below: float = 0.2, apex_above: float = 0.7) -> Int64:
-    """A first guess at each frame's phase, from its displacement as a share of the sequence's range."""
+    """Guess each frame's phase, from its displacement as a share of the sequence's range."""
     low, high = np.percentile(size, [5, 95])
     level = (size - low) / max(high - low, 1e-12)
     phases = np.where(level >= apex_above, APEX, REST)
@@ -69,6 +71,7 @@ def adapt_emissions(
     relevance: float = 16.0,
     iterations: int = 3,
 ) -> Mixtures:
+    """Move the emissions from `prior` towards these sequences, by MAP adaptation."""
     pooled = np.concatenate([sequence.observations for sequence in sequences])
     floor = prior.variances.min(axis=(0, 1))
     emissions = prior
@@ -81,7 +84,7 @@ def adapt_emissions(
 def expectations(
     loop: Loop, emissions: Mixtures, sequences: Sequence[ConstrainedSequence]
 ) -> tuple[Float64, Float64, Float64]:
-    """Occupancy (all frames, states), the expected jumps between states, and the seconds spent in each.
+    """Compute the occupancy (all frames, states), the expected jumps, and the seconds in each state.
 
     Jumps between two frames are unseen. Their expectation is an integral of exp(Q·s)·W·exp(Q·(t − s)),
     which is a corner of the exponential of a block matrix.

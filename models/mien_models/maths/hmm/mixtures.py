@@ -55,7 +55,7 @@ class Mixtures:
         return np.ascontiguousarray(log_peaks), np.array(self.means, np.float64, order="C"), 0.5 / variances
 
     def log_likelihoods(self, observations: Floats) -> Float64:
-        """log b_j(o): (dimensions,) gives (states,), and (frames, dimensions) gives (frames, states)."""
+        """Compute log b_j(o): (states,) for one observation, and (frames, states) for rows of them."""
         rows = self._rows(observations)
         out = np.empty((len(rows), self.states))
         _log_likelihoods(rows, *self._terms, out)
@@ -70,7 +70,7 @@ class Mixtures:
         return Statistics(counts, sums, squares)
 
     def reestimated(self, data: Statistics, variance_floor: float | Floats) -> "Mixtures":
-        """Maximum likelihood, (16) to (18). What no observation reached stays as it is."""
+        """Re-estimate by maximum likelihood, (16) to (18). What no observation reached stays as it is."""
         reached = (data.counts > _MIN_COUNT)[..., None]
         counts = np.maximum(data.counts, _MIN_COUNT)[..., None]
         means = np.where(reached, data.sums / counts, self.means)
@@ -79,7 +79,7 @@ class Mixtures:
         return Mixtures(normalised(weights), means, np.maximum(variances, variance_floor))
 
     def adapted(self, data: Statistics, relevance: float, variance_floor: float | Floats) -> "Mixtures":
-        """MAP adaptation with these mixtures as the prior, (24) to (33).
+        """Adapt to the data by MAP, with these mixtures as the prior, (24) to (33).
 
         ρ = n / (n + relevance) tends to 0 with n, so a component without data keeps the prior. The paper's
         T in (24) and (31) is taken per state, and the weights are normalised, so that they sum to one.
@@ -100,12 +100,12 @@ class Mixtures:
 
 
 def normalised(counts: Floats) -> Float64:
-    """Along the last axis."""
+    """Scale to a sum of one along the last axis."""
     return np.asarray(counts / counts.sum(axis=-1, keepdims=True), np.float64)
 
 
 def variance_floor_of(observations: Floats, share: float = 0.01) -> Float64:
-    """A share of each dimension's overall variance, so that no component collapses onto repeated values."""
+    """Take a share of each dimension's variance as a floor, so that no component collapses."""
     return np.asarray(np.maximum(share * observations.var(axis=0, dtype=np.float64), 1e-9))
 
 
@@ -118,7 +118,7 @@ def fit_mixtures(
     iterations: int = 15,
     seed: int = 0,
 ) -> Mixtures:
-    """EM on (frames, dimensions), with the weight of each frame in each state given as (frames, states).
+    """Fit by EM to (frames, dimensions), given each frame's weight in each state as (frames, states).
 
     A state without any weight gets the density of all the observations.
     """

@@ -38,7 +38,7 @@ class Component:
 
 @dataclass(frozen=True)
 class View:
-    """The Gaussians read the 2D shape, then with a personal baseline the 3D one, both flattened."""
+    """What measures a face from one side. Its Gaussians read the 2D shape, then any personal 3D one."""
 
     stumps: Stumps  # one classifier per AU, over the geometry and then the whole Gabor bank
     global_shape: ConditionalGaussian
@@ -47,6 +47,8 @@ class View:
 
 @dataclass(frozen=True)
 class AppearanceModel:
+    """Measures AUs from a colour face, in each view, with a personal baseline and without."""
+
     pose: PoseNode
     components: tuple[Component, ...]
     population: tuple[View, ...]  # in the order of VIEWS
@@ -66,6 +68,7 @@ class AppearanceModel:
                     require_indices("a component's states", component.states, len(shape.means))
 
     def require_aus(self, count: int) -> None:
+        """Check that every part fits a model of `count` AUs."""
         for view in self.population + self.personal:
             require(len(view.stumps.biases) == count, "each view needs one classifier per AU")
         for component in self.components:
@@ -76,12 +79,13 @@ class AppearanceModel:
 
     @cached_property
     def gabor_indices(self) -> Int32:
+        """The responses of the Gabor bank that any stump reads, in rising order."""
         used = np.unique(np.concatenate([v.stumps.features.ravel() for v in self.population + self.personal]))
         return np.asarray(used[used >= GEOMETRY_SIZE] - GEOMETRY_SIZE, np.int32)
 
     @cached_property
     def packed_stumps(self) -> dict[bool, list[Stumps]]:
-        """By `personal` and view, renumbered to read the geometry and then only `gabor_indices`."""
+        """The stumps by `personal` and view, renumbered to read the geometry and then `gabor_indices`."""
         computed = np.concatenate([np.arange(GEOMETRY_SIZE), GEOMETRY_SIZE + self.gabor_indices])
         return {
             personal: [
@@ -94,7 +98,7 @@ class AppearanceModel:
         }
 
     def scores(self, view: int, appearance: Appearance, resting: RestingAppearance | None) -> Float64:
-        """(AUs,) AdaBoost scores."""
+        """Compute each AU's AdaBoost score in one view."""
         values = np.concatenate([appearance.geometry, appearance.gabor], dtype=np.float32)
         if len(values) != GEOMETRY_SIZE + len(self.gabor_indices):
             raise ValueError("the appearance doesn't have the features that this model was trained on")
@@ -103,7 +107,7 @@ class AppearanceModel:
         return np.asarray(self.packed_stumps[resting is not None][view].scores(values[None])[0])
 
     def log_factors(self, view: View, coordinates: Float32) -> Float64:
-        """log p(local shape | global shape, AUs), bounded and weighted, for each component end to end."""
+        """Compute log p(local shape | global shape, AUs), bounded and weighted, for all components."""
         tables = []
         for component, shape in zip(self.components, view.local_shapes, strict=True):
             by_state = shape.log_likelihoods(coordinates)
@@ -113,6 +117,7 @@ class AppearanceModel:
 
 
 def shape_coordinates(appearance: Appearance, resting: RestingAppearance | None) -> Float32:
+    """Flatten what a view's Gaussians read: the 2D shape, then the resting 3D one if there is one."""
     shapes = [appearance.shape_2d] if resting is None else [appearance.shape_2d, resting.shape_3d]
     coordinates = np.concatenate(shapes, axis=None, dtype=np.float32)
     if len(coordinates) != (2 if resting is None else 5) * POINTS:

@@ -7,6 +7,8 @@ from mien_models.maths.arrays import Float32
 
 @dataclass(frozen=True, slots=True)
 class Appearance:
+    """The measurements of a colour face that the stumps and shapes read."""
+
     geometry: Float32  # the landmark measurements
     gabor: Float32  # the responses at `ActionModel.gabor_indices`
     shape_2d: Float32  # (28, 2)
@@ -24,6 +26,8 @@ class RestingAppearance:
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
+    """What one input measured of the AUs, before calibration."""
+
     quality: float  # 0 to 1
     personal: bool  # measured from the person's own baseline, not the population's
     logits: Float32  # (AUs,) from the input's network, uncalibrated

@@ -13,7 +13,7 @@ MAX_LOG_RATIO = 8.0
 
 @dataclass(frozen=True)
 class ScoreCalibration:
-    """For one input under one kind of baseline. Depth has no AdaBoost scores, and passes zeros."""
+    """Calibrates one input's scores under one kind of baseline. Depth passes zeros for AdaBoost's."""
 
     ratio_weights: Float64  # (3, AUs) on the network's logit, the AdaBoost score and 1
     intensity_weights: Float64  # (2, AUs) on the network's intensity and the positive part of the score
@@ -27,16 +27,20 @@ class ScoreCalibration:
         require((self.intensity_precision >= 1e-6).all(), "the intensity precisions must be positive")
 
     def log_ratios(self, logits: Floats, scores: Floats, quality: Floats | float) -> Float64:
+        """Turn scores into each AU's log-likelihood ratio, tempered by quality and bounded."""
         on_logit, on_score, bias = self.ratio_weights
         return bounded(quality * (on_logit * logits + on_score * scores + bias))
 
     def intensities(self, intensities: Floats, scores: Floats) -> Float64:
+        """Blend the network's intensities with the AdaBoost scores."""
         on_intensity, on_score = self.intensity_weights
         return np.asarray(on_intensity * intensities + on_score * np.maximum(scores, 0.0))
 
 
 @dataclass(frozen=True)
 class ActionInput:
+    """How one input's scores are calibrated, and which AUs it can see."""
+
     population: ScoreCalibration
     personal: ScoreCalibration
     sees: Bool  # (AUs,) well enough to report. Its evidence on the others still counts beside another input's
@@ -64,16 +68,18 @@ class Crosstalk:
         require_shape("the crosstalk's biases", self.biases, len(self.gains))
 
     def remove(self, log_ratios: Float64, prior_log_odds: Float64, quality: Floats | float) -> Float64:
+        """Take out of each log-likelihood ratio the part that linked AUs explain."""
         mixed = probability_changes(log_ratios, prior_log_odds) @ self.mixing
         return np.asarray(self.gains * log_ratios + mixed + quality * self.biases)
 
 
 def probability_changes(log_ratios: Float64, prior_log_odds: Float64) -> Float64:
-    """Twice the rise in each AU's probability that its measurement would bring without any links."""
+    """Compute twice the rise in each AU's probability that its measurement would bring unlinked."""
     return np.asarray(np.tanh(0.5 * (prior_log_odds + log_ratios)) - np.tanh(0.5 * prior_log_odds))
 
 
 def bounded(log_ratios: Floats) -> Float64:
+    """Squeeze log-likelihood ratios smoothly to within ±MAX_LOG_RATIO."""
     return np.asarray(MAX_LOG_RATIO * np.tanh(log_ratios * (1 / MAX_LOG_RATIO)))
 
 

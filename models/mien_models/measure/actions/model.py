@@ -19,6 +19,8 @@ MAX_CLUSTER_AUS = 8
 
 @dataclass(frozen=True)
 class ActionModel:
+    """The DBN of the AUs, with all that turns each input's measurements into evidence for it."""
+
     aus: tuple[str, ...]
     network: Dbn
     inputs: dict[Input, ActionInput]
@@ -49,7 +51,7 @@ class ActionModel:
         return np.empty(0, np.int32) if self.appearance is None else self.appearance.gabor_indices
 
     def visible(self, name: Input) -> tuple[str, ...]:
-        """The AUs that an input can see. From that input alone, the others are null."""
+        """List the AUs that an input can see. From that input alone, the others are null."""
         if name not in self.inputs:
             return ()
         return tuple(au for au, seen in zip(self.aus, self.inputs[name].sees, strict=True) if seen)
@@ -61,5 +63,6 @@ class ActionModel:
 
     @cached_property
     def prior_log_odds(self) -> Float64:
+        """Each AU's log-odds before any evidence."""
         chances = ClusterFilter(self.plan).marginals
         return np.asarray(np.log(chances / (1 - chances)))

@@ -19,6 +19,8 @@ _MAX_SHAPE_LOG_RATIO = 1.0
 
 @dataclass(frozen=True)
 class PoseNode:
+    """Filters the belief about which of `VIEWS` a face is seen from."""
+
     prior: Float64  # (views,)
 
     def __post_init__(self) -> None:
@@ -27,11 +29,12 @@ class PoseNode:
         require((self.prior > 1e-6).all(), "every view must be possible")
 
     def predict(self, belief: Sequence[float], elapsed_s: float) -> list[float]:
+        """Let the belief fade towards the prior."""
         kept = math.exp(-elapsed_s / _MEMORY_S)
         return [kept * b + (1 - kept) * p for b, p in zip(belief, self.prior.tolist(), strict=True)]
 
     def condition(self, belief: Sequence[float], yaw: float, shape_fits: Sequence[float]) -> list[float]:
-        """`shape_fits` is log p(global shape | view, 3D shape), of (6)."""
+        """Weigh in the measured yaw, and `shape_fits`: log p(global shape | view, 3D shape), of (6)."""
         left = 0.5 - 0.5 * math.erf((yaw + FRONTAL_WITHIN_DEGREES) / _YAW_ERROR_DEGREES)
         right = 0.5 + 0.5 * math.erf((yaw - FRONTAL_WITHIN_DEGREES) / _YAW_ERROR_DEGREES)
         best = max(shape_fits)
@@ -44,4 +47,5 @@ class PoseNode:
 
 
 def views_of(yaw: Floats) -> Int64:
+    """Give the index in `VIEWS` of each yaw, in degrees."""
     return np.digitize(yaw, [-FRONTAL_WITHIN_DEGREES, FRONTAL_WITHIN_DEGREES])

@@ -19,7 +19,7 @@ _LEFT_MM, _TOP_MM, _PITCH_MM = LIVE_GRID.left_mm, LIVE_GRID.top_mm, LIVE_GRID.pi
 
 
 def change_from_neutral(height_mm: Float32, neutral_mm: Float32) -> Float32:
-    """How far each cell of the neutral face has risen, once head motion is taken out; NaN where unseen."""
+    """Measure how far each cell has risen from neutral, with head motion taken out; NaN where unseen."""
     moved_mm = np.empty_like(neutral_mm)
     _align(height_mm, neutral_mm, face_template().rigidity, *_cells(), moved_mm)
     return moved_mm

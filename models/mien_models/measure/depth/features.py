@@ -47,17 +47,19 @@ def _squares(cells: int) -> Int32:
 
 
 def feature_counts() -> tuple[int, int]:
-    """Of the population features and the personal ones."""
+    """Count the population features and the personal ones."""
     fine, coarse = len(_squares(_FINE_CELLS)), len(_squares(_COARSE_CELLS))
     return CURVE_COUNT + fine + coarse, CURVE_COUNT + fine + 2 * coarse
 
 
 def population_features(height_mm: Float32) -> Float32:
+    """Describe a range image by how it differs from the mean face."""
     mean = _mean_face()
     return np.concatenate(_displacement(height_mm - mean.height_mm, mean, _SHAPE_KNEE_MM))
 
 
 def personal_features(height_mm: Float32, neutral: NeutralShape) -> Float32:
+    """Describe a range image by how it has moved from the person's neutral one, and by its shape."""
     moved_mm = change_from_neutral(height_mm, neutral.height_mm)
     # The face's own shape says where this person's mouth and cheeks are.
     shape, _ = _pooled(height_mm - _mean_face().height_mm, _COARSE_CELLS, _SHAPE_KNEE_MM)

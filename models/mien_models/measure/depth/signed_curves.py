@@ -22,6 +22,8 @@ LEVELS = 6
 
 @dataclass(frozen=True)
 class Centre:
+    """A place in head axes about which level curves are measured, in sectors out to `reach_mm`."""
+
     x_mm: float
     y_mm: float
     reach_mm: float
@@ -41,6 +43,8 @@ CURVE_COUNT = LEVELS * sum(centre.sectors for centre in CENTRES)
 
 @dataclass(frozen=True)
 class Sectors:
+    """The cells and levels of every centre's sectors, laid out for the kernel."""
+
     cells: Int32  # flat indices into the range image, sector after sector
     ends: Int32  # (sectors,) where each sector's cells end
     layout: Float32  # (sectors, 3): the lowest level, the step between levels, and radius² per cell
@@ -48,7 +52,7 @@ class Sectors:
 
 @cache
 def sectors() -> Sectors:
-    """Each sector's levels span the heights that the mean face has there."""
+    """Lay out the sectors. Each one's levels span the heights that the mean face has there."""
     template = face_template()
     x_mm, y_mm = LIVE_GRID.coordinates_mm()
     members, layout = [], []
@@ -68,7 +72,7 @@ def sectors() -> Sectors:
 
 
 def curve_radii(height_mm: Float32) -> Float32:
-    """(CURVE_COUNT,) millimetres, from a range image without holes."""
+    """Measure the (CURVE_COUNT,) radii, in millimetres, of a range image without holes."""
     radii_mm = np.empty(CURVE_COUNT, np.float32)
     table = sectors()
     _radii(height_mm.reshape(-1), table.cells, table.ends, table.layout, radii_mm)

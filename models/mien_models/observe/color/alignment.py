@@ -39,7 +39,7 @@ TEMPLATE -= TEMPLATE.mean(axis=0)
 
 @dataclass(frozen=True, slots=True)
 class Alignment:
-    """points = centre + span · rotation · frontal"""
+    """A face's pose, size and frontal landmarks: points = centre + span · rotation · frontal."""
 
     rotation: Float64  # (3, 3)
     centre_px: Float64  # (3,) of the rigid points
@@ -48,7 +48,7 @@ class Alignment:
 
 
 def align(points_px: Float32) -> Alignment:
-    """The least-squares similarity from the mean face (Umeyama 1991)."""
+    """Fit the least-squares similarity from the mean face to these landmarks (Umeyama 1991)."""
     rotation, centre_px, frontal = np.empty((3, 3)), np.empty(3), np.empty_like(points_px)
     span_px = _fit(points_px, RIGID, TEMPLATE, rotation, centre_px, frontal)
     return Alignment(rotation, centre_px, span_px, frontal)

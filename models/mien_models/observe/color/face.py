@@ -10,7 +10,7 @@ from mien_models.observe.color.patch import ColorPatch
 
 @dataclass(frozen=True, slots=True)
 class ColorFace:
-    """Holds no reference to the picture."""
+    """A face's landmarks, pose, patch and quality. It holds no reference to the picture."""
 
     id: int
     box: tuple[int, int, int, int]  # x, y, width and height, within the picture
@@ -26,10 +26,6 @@ class ColorFace:
         return self.points_px[:MESH_POINTS]
 
     @property
-    def refined_px(self) -> Float32:
-        return self.points_px[MESH_POINTS:]
-
-    @property
     def rotation(self) -> Float64:
-        """Against the line of sight, so a face that looks at the camera has none, wherever it is."""
+        """The head's turn from the line of sight: none for a face that looks at the camera, anywhere."""
         return self.alignment.rotation

@@ -104,15 +104,16 @@ GABOR_SIZE = len(BANK)
 GABOR_NAMES = tuple(f"{list(SITES)[site]}/{level}/{_KINDS[kind]}" for site, level, kind in BANK.tolist())
 _WAVELETS = _wavelets()
 _ENDS = np.array(list(SITES.values()), np.int64)
-_WHOLE_BANK = np.arange(GABOR_SIZE, dtype=np.int64)
+WHOLE_BANK = np.arange(GABOR_SIZE, dtype=np.int64)
 
 
-def responses(face: ColorFace, indices: Int64 = _WHOLE_BANK) -> Float32:
-    """The listed responses, by default all: log magnitudes and a few signed ones. Sorted is quickest."""
+def responses(face: ColorFace, indices: Int64 = WHOLE_BANK) -> Float32:
+    """Compute the listed responses, by default all: log magnitudes, and a few signed. Sorted is quickest."""
     return patch_responses(face.patch, face.points_px, indices)
 
 
 def patch_responses(patch: ColorPatch, points_px: Float32, indices: Int64) -> Float32:
+    """Compute the listed responses from a patch and its landmarks, before they are a `ColorFace`."""
     wanted = BANK[indices]
     values = np.empty(len(wanted), np.float32)
     _respond(patch.levels, patch.from_picture, points_px, _ENDS, _WAVELETS, wanted, values)

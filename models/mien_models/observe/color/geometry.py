@@ -92,6 +92,6 @@ _READ, _WEIGHTS = _distance_terms()
 
 
 def geometry(face: ColorFace) -> Float32:
-    """(GEOMETRY_SIZE,), in spans between the outer eye corners, which are about 90 mm."""
+    """Measure the (GEOMETRY_SIZE,) places and distances, in outer eye spans, which are about 90 mm."""
     flat = face.alignment.frontal.reshape(-1)
     return np.concatenate((flat[_COORDINATES], _WEIGHTS @ flat[_READ]))

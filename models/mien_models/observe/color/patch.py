@@ -20,14 +20,16 @@ DARK_FLOOR = 0.25
 
 @dataclass(frozen=True, slots=True)
 class ColorPatch:
-    levels: tuple[
-        Float32, Float32, Float32
-    ]  # log brightness over the face's mean, at full, half, quarter size
+    """An upright face in grey, as a pyramid of three levels."""
+
+    # Log brightness over the face's mean, at full, half and quarter size.
+    levels: tuple[Float32, Float32, Float32]
     from_picture: Float64  # (2, 3), from the picture's pixels to the first level's
     mean_level: float  # the face's mean grey level in the picture, 0 to 255
 
 
 def cut_patch(mesh: FaceMesh, alignment: Alignment) -> ColorPatch:
+    """Cut the upright patch of a face from the crop that its mesh was fitted to."""
     scale = SPAN_PX / alignment.span_px
     roll = math.atan2(alignment.rotation[1, 0], alignment.rotation[0, 0])
     cos, sin = scale * math.cos(roll), scale * math.sin(roll)

@@ -32,7 +32,7 @@ _LINES = np.array(
 def judge(
     mesh: FaceMesh, points_px: Float32, alignment: Alignment, patch: ColorPatch, in_view: float
 ) -> tuple[float, tuple[str, ...]]:
-    """Quality from 0 to 1, and warnings. `in_view` is the share of the box that lies in the picture."""
+    """Give a face's quality, from 0 to 1, and warnings. `in_view` is its box's share in the picture."""
     turn_deg = math.degrees(math.acos(min(max(alignment.rotation[2, 2], -1.0), 1.0)))
     lines = patch_responses(patch, points_px, _LINES).tolist()
     parts = max(lines[:4]), max(lines[4:7]), max(lines[7:])

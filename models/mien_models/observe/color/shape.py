@@ -22,12 +22,12 @@ MOUTH = tuple(range(20, 28))
 
 
 def shape_2d(face: ColorFace) -> Float32:
-    """(28, 2) in eye spans from the global points' centre. Roll is taken out; yaw and pitch stay."""
+    """Give the (28, 2) shape in eye spans from the global points' centre. Only roll is taken out."""
     upright = face.patch.from_picture[:, :2].T / SPAN_PX
     shape = face.points_px[SHAPE_POINTS, :2] @ upright
     return np.asarray(shape - shape[: len(GLOBAL)].sum(axis=0) / len(GLOBAL), np.float32)
 
 
 def shape_3d(face: ColorFace) -> Float32:
-    """(28, 3) in the head's own axes, in eye spans. Its mean at rest is the personalised shape."""
+    """Give the (28, 3) shape in the head's axes, in eye spans. Its mean at rest is the personal shape."""
     return face.alignment.frontal.take(SHAPE_POINTS, axis=0)

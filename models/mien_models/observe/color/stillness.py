@@ -16,6 +16,7 @@ _STILL = 0.055
 
 
 def glimpse(pixels: UInt8, region: Region) -> Float32:
+    """Average a region's green in coarse cells, to compare with a later glimpse of the same region."""
     cells = np.zeros((_ROWS, _COLUMNS), np.float32)
     # Numba would compile a second kernel, in mid-stream, for the first picture that is read-only.
     frozen = pixels.view()
@@ -25,6 +26,7 @@ def glimpse(pixels: UInt8, region: Region) -> Float32:
 
 
 def is_still(before: Float32, now: Float32, mean_level: float) -> bool:
+    """Say whether no part of a face has changed between two glimpses."""
     return _largest_change(before, now) < _STILL * mean_level
 
 

@@ -33,7 +33,7 @@ _DIM_LEVELS, _DIM_LEEWAYS = (20, 45, 85), (2.0, 1.45, 1.0)
 
 
 def strangeness(one: ColorFace, other: ColorFace, turning_deg: float = 0) -> float:
-    """Below 1 for the same face. `turning_deg` is how far the head had turned in the frame up to `one`."""
+    """Score how unlike two faces are, below 1 if the same. `turning_deg` is the turn that led to `one`."""
     relit = _mismatch_in_any_light(one.patch, other.patch) / _RELIT_LIMIT
     if relit < 1:
         return relit

@@ -17,7 +17,7 @@ from mien_models.observe.color.quality import judge
 from mien_models.observe.color.stillness import glimpse, is_still
 from mien_sensors.jit import kernel
 
-# Two frames at 30 a second.
+# A still face is measured again after this long: it is held for two frames at 30 a second.
 _LONGEST_HOLD_S = 0.085
 _REFINED = np.array(REFINED)
 _RIGHT_EYE = MESH_POINTS + len(REFINED) // 2
@@ -25,6 +25,8 @@ _RIGHT_EYE = MESH_POINTS + len(REFINED) // 2
 
 @dataclass(frozen=True, slots=True)
 class ColorTrack:
+    """A face as it was last measured, with what is needed to follow it into the next frame."""
+
     face: ColorFace
     region: Region  # where to look next
     eyes: tuple[Eye, Eye]
@@ -42,6 +44,7 @@ class ColorTrack:
 def measure(
     pixels: UInt8, mesh: FaceMesh, time_s: float, face_id: int, previous: ColorTrack | None = None
 ) -> ColorTrack:
+    """Measure a face from its mesh: refine its eyes, align it, cut its patch and judge it."""
     points_px = np.empty((MESH_POINTS + len(REFINED), 3), np.float32)
     points_px[:MESH_POINTS] = mesh.points_px
     left, right = previous.eyes if previous else (None, None)

@@ -31,6 +31,8 @@ _UNNAMED = -1
 
 
 class ColorTracker:
+    """Finds and follows up to `max_faces` faces in one stream's colour images."""
+
     def __init__(self, max_faces: int = 4) -> None:
         self._max_faces = max_faces
         self.reset()
@@ -43,7 +45,7 @@ class ColorTracker:
         self._schedule = SearchSchedule()
 
     def find(self, image: ColorImage) -> list[ColorFace]:
-        """The faces of an unrelated picture, largest first and numbered from 0. Tracking is left as it is."""
+        """Find the faces of an unrelated picture, largest first and numbered from 0. Tracks stay."""
         pixels = image.pixels
         meshes = search(pixels, whole_view(pixels), (), self._max_faces)
         for view in closer_views(pixels):
@@ -56,7 +58,7 @@ class ColorTracker:
         return [measure(pixels, mesh, image.time_s, rank).face for rank, mesh in enumerate(meshes)]
 
     def step(self, image: ColorImage) -> list[ColorFace]:
-        """The faces of the next frame, largest first. A cut to another person ends the id.
+        """Follow the faces into the next frame, and return them largest first. A cut ends an id.
 
         A face that hasn't moved is the very object that the last frame gave, for a few frames at most.
         """

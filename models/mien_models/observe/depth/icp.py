@@ -17,12 +17,15 @@ from mien_sensors.jit import kernel
 
 _GRAZING_COSINE = 0.25
 _OFF_FACE_MM = 12.0
+_FEWEST_PAIRS = 20
 # Neighbouring residuals are far from independent, so the shape prior counts several times.
 _SHAPE_PRIOR = 3.0
 
 
 @dataclass(frozen=True, slots=True)
 class HeadFit:
+    """Where the template lies on a head, in what shape, and how well it fits."""
+
     rotation: Float64  # (3, 3), head axes to the depth camera's
     position_mm: Float64  # of the template's origin
     shape: Float64  # weights of the template's modes
@@ -37,7 +40,7 @@ class HeadFit:
         return float(self.rotation[:, 2] @ self.position_mm) / math.hypot(*self.position_mm)
 
     def points_mm(self, count: int) -> Float64:
-        """The template's leading points, in the camera."""
+        """Place the template's leading points in the camera's axes."""
         template = face_template()
         points = template.points_mm[:count] + template.modes_mm[:count] @ self.shape
         return points @ self.rotation.T + self.position_mm
@@ -51,7 +54,10 @@ def fit_head(
     point_count: int,
     tolerances_mm: Float64,
 ) -> HeadFit:
-    """One iteration for each tolerance, beyond which a pair counts less and less. `shape` may be empty."""
+    """Fit pose and shape by ICP, with an iteration for each tolerance. An empty `shape` fits pose alone.
+
+    A pair of points counts less and less as its distance passes the tolerance.
+    """
     template = face_template()
     rotation, position_mm, shape = rotation.copy(), position_mm.copy(), shape.copy()
     scores = _iterate(
@@ -145,7 +151,7 @@ def _iterate(
         move_in_place(rotation, position_mm, step)
         for mode in range(len(shape)):
             shape[mode] += step[6 + mode]
-    if paired < 20:
+    if paired < _FEWEST_PAIRS:
         return 0.0, _OFF_FACE_MM, 0.0, 0.0
     likeness, relief_gain = _relief_match(bulge_rows, paired)
     return found / facing, spread_mm / max(found, 1e-9), likeness, relief_gain

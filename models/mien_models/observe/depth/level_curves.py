@@ -45,7 +45,10 @@ _STEPS, _STEP_LENGTHS_PX = _search_order()
 
 
 def level_curves(heights: Float32) -> Curves:
-    """`heights` is 1 at the nose tip, 0.4 at the eyes and NaN off the face. Above 1 joins the top band."""
+    """Trace the level curves of a normalised range image.
+
+    `heights` is 1 at the nose tip, 0.4 at the eyes and NaN off the face. Above 1 joins the top band.
+    """
     require_shape("range image", heights, SIZE_PX, SIZE_PX)
     bands, curves = np.zeros((2, _STRIDE, _STRIDE), np.uint32)
     _cut_bands(np.ascontiguousarray(heights, np.float32), bands)
@@ -55,7 +58,7 @@ def level_curves(heights: Float32) -> Curves:
 
 
 def chamfer_distances(before: Curves, after: Curves) -> Float32:
-    """(levels · sectors,): over both curves' points in a sector, the mean distance to the other curve.
+    """Measure, for each level and sector, the mean distance from either curve's points to the other.
 
     A sector that neither curve enters has distance 0, since nothing moved there.
     """

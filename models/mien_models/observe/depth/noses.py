@@ -14,11 +14,13 @@ FILLS_THE_VIEW_MM = 500.0
 _SCAN_PITCH_MM = 6.0
 _RING_MM = 24.0
 _APART_MM = 18.0
+_KNOWN_HEAD_MM = 130  # no nose is looked for this near that of a known head
+_EDGE_MM = 40  # neighbouring readings further apart than this lie on two surfaces
 _MAX_PEAKS = 4096
 
 
 def find_noses(depth: DepthImage, taken_mm: Float64, count: int) -> Float64:
-    """(at most `count`, 5): x, y, z, and the slopes dz/dx and dz/dy of the surface round it, best first.
+    """Find up to `count` likely noses, best first, as rows of x, y, z and the slopes dz/dx and dz/dy.
 
     `taken_mm` is (n, 3): heads already known, whose surroundings are passed over.
     """
@@ -39,7 +41,7 @@ def _mean_mm(pixels: NDArray[np.uint16], unit_mm: float, u: float, v: float, apa
     a, b = float(pixels[row - apart, column]), float(pixels[row + apart, column])
     c, d = float(pixels[row, column - apart]), float(pixels[row, column + apart])
     nearest, farthest = min(a, b, c, d), max(a, b, c, d)
-    if nearest == 0 or (farthest - nearest) * unit_mm > 40:
+    if nearest == 0 or (farthest - nearest) * unit_mm > _EDGE_MM:
         return 0.0
     return (a + b + c + d) * unit_mm / 4
 
@@ -72,7 +74,7 @@ def _scan(
             if score <= 0:
                 continue
             for head in taken_mm:
-                if (head[0] - x_mm) ** 2 + (head[1] - y_mm) ** 2 + (head[2] - z_mm) ** 2 < 130**2:
+                if (head[0] - x_mm) ** 2 + (head[1] - y_mm) ** 2 + (head[2] - z_mm) ** 2 < _KNOWN_HEAD_MM**2:
                     score = 0.0
             if score > 0:
                 slot = count if count < len(peaks) else int(np.argmin(peaks[:, 5]))

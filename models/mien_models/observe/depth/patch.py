@@ -14,13 +14,15 @@ _DEPTH_REACH_MM = 150.0
 
 @dataclass(frozen=True, slots=True)
 class DepthPatch:
+    """The depth round one head, with the intrinsics of its own pixels."""
+
     depth_mm: Float32  # (rows, columns); 0 for no reading, and for what is far in front or behind
     camera: Float64  # fx, fy, cx, cy of these pixels
     pitch_mm: float  # the size of a pixel at the head
 
 
 def cut_patch(depth: DepthImage, centre_mm: Float64, reach_mm: float, finest_pitch_mm: float) -> DepthPatch:
-    """Pixels are merged in squares for as long as they stay under about `finest_pitch_mm`."""
+    """Cut out the depth within reach of a point, merging pixels up to about `finest_pitch_mm`."""
     lens = depth.intrinsics
     x_mm, y_mm, z_mm = centre_mm.tolist()
     merge = max(1, int(finest_pitch_mm * lens.fx / z_mm))
@@ -82,7 +84,7 @@ def _average(
 
 @kernel
 def depth_at(depth_mm: Float32, u: float, v: float) -> float:
-    """Bilinear over the pixels that have a reading; 0 where too few do."""
+    """Read a patch between pixels: bilinear over those that have a reading, and 0 where too few do."""
     if not (0 <= u < depth_mm.shape[1] - 1 and 0 <= v < depth_mm.shape[0] - 1):
         return 0.0
     column, row, one = np.uint64(int(u)), np.uint64(int(v)), np.uint64(1)

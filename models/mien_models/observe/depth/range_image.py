@@ -21,7 +21,7 @@ class Grid:
     pitch_mm: float
 
     def coordinates_mm(self) -> tuple[Float64, Float64]:
-        """x and y of every cell."""
+        """Give the x and the y of every cell."""
         row, column = np.indices((self.rows, self.columns), dtype=np.float64)
         return self.left_mm + self.pitch_mm * column, self.top_mm + self.pitch_mm * row
 
@@ -37,7 +37,7 @@ _SAME_SURFACE_MM = 18.0
 
 
 def range_image(patch: DepthPatch, rotation: Float64, position_mm: Float64, grid: Grid) -> Float32:
-    """Height towards the camera in millimetres, 0 at `position_mm`, and NaN where nothing was seen."""
+    """Turn a patch to the front, as height in millimetres: 0 at `position_mm`, and NaN where unseen."""
     height_mm = np.empty((grid.rows, grid.columns), np.float32)
     reach_cells = max(1.0, 0.9 * patch.pitch_mm / grid.pitch_mm)
     layout = np.array([grid.left_mm, grid.top_mm, grid.pitch_mm, reach_cells])

@@ -10,7 +10,7 @@ from mien_sensors.jit import kernel
 
 @kernel
 def solve_in_place(matrix: Float64, vector: Float64) -> None:
-    """Cholesky on the lower triangle of a positive definite matrix. The solution replaces `vector`."""
+    """Solve a positive definite system by Cholesky on its lower triangle. The answer replaces `vector`."""
     size = len(vector)
     for row in range(size):
         for column in range(row + 1):
@@ -32,7 +32,7 @@ def solve_in_place(matrix: Float64, vector: Float64) -> None:
 
 @kernel
 def least_squares(rows: Float64, count: int, normal: Float64, solution: Float64) -> None:
-    """Adds weighted equations to a prior, and solves.
+    """Add weighted equations to a prior, and solve.
 
     `rows` is (unknowns + 1, equations): the Jacobian, then the residuals. Only `count` equations are used.
     `normal` and `solution` come in holding the prior's normal equations.
@@ -52,7 +52,7 @@ def least_squares(rows: Float64, count: int, normal: Float64, solution: Float64)
 
 @kernel
 def move_in_place(rotation: Float64, position_mm: Float64, step: Float64) -> None:
-    """Follows a pose by a small motion in its own axes: a rotation vector, then a translation."""
+    """Follow a pose by a small motion in its own axes: a rotation vector, then a translation."""
     angle = math.sqrt(step[0] ** 2 + step[1] ** 2 + step[2] ** 2) + 1e-12
     x, y, z = step[0] / angle, step[1] / angle, step[2] / angle
     cosine, sine = math.cos(angle), math.sin(angle)
@@ -67,7 +67,7 @@ def move_in_place(rotation: Float64, position_mm: Float64, step: Float64) -> Non
 
 @kernel
 def damped_normal(unknowns: int, rotation_sd: float, translation_sd_mm: float) -> Float64:
-    """A prior on the size of one step, which keeps a surface without features from sliding away."""
+    """Make a prior on the size of one step, which keeps a featureless surface from sliding away."""
     normal = np.zeros((unknowns, unknowns))
     for axis in range(3):
         normal[axis, axis] = 1 / rotation_sd**2

@@ -12,7 +12,10 @@ TEMPLATE_PATH = Path(__file__).with_name("face_template.safetensors")
 
 @dataclass(frozen=True)
 class FaceTemplate:
-    """Points are ordered so that any leading run of them covers the whole face. The first is the nose tip."""
+    """The mean face and how people differ from it.
+
+    Points are ordered so that any leading run of them covers the whole face. The first is the nose tip.
+    """
 
     points_mm: Float64  # (points, 3)
     normals: Float64  # (points, 3), out of the face
@@ -30,4 +33,5 @@ TEMPLATE_FORMAT = Format("template", 1, FaceTemplate)
 
 @cache
 def face_template() -> FaceTemplate:
+    """Load the template that ships with Mien, once for each process."""
     return TEMPLATE_FORMAT.from_bytes(TEMPLATE_PATH.read_bytes(), TEMPLATE_PATH.name)

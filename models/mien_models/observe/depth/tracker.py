@@ -23,11 +23,13 @@ _CANDIDATES = 24
 _KEEP_EVIDENCE = -2.5
 _SAME_HEAD_MM = 110.0
 _REMEMBER_S = 2.0
-_RETURN_MM = 300.0
+_RETURN_MM = 300.0  # a lost head is recognised only this near where it was
 # In the template's modes. A face mostly stays this near its usual shape, and another's is seldom so near.
 _SAME_SHAPE = 1.2
-_FIRST_JUMP = 0.5
-_FINE_PITCH_MM = 2.6
+_FIRST_JUMP = 0.5  # stands for a new head's usual change of shape between two frames
+# A patch's reach from the nose and its pixels' size: coarse to try a place, and fine to measure a head.
+_COARSE_REACH_MM, _COARSE_PITCH_MM = 110.0, 5.0
+_FINE_REACH_MM, _FINE_PITCH_MM = 125.0, 2.6
 _COARSE_POINTS = 140
 _FINE_POINTS = 420
 _SEARCH_TOLERANCES_MM = np.array([12.0, 9, 7, 5, 4, 3, 3, 2])
@@ -37,11 +39,13 @@ _FINE_TOLERANCES_MM = np.array([1.5, 1, 1])
 _HALO_ANGLES = np.radians(np.linspace(-100, 100, 21))
 _HALO_MM = np.column_stack([135 * np.sin(_HALO_ANGLES), -30 - 165 * np.cos(_HALO_ANGLES), 0 * _HALO_ANGLES])
 _HALO_DEPTH_MM = 85.0
-_RIGID = np.zeros(0)
+_POSE_ONLY = np.zeros(0)  # a shape without modes
 
 
 @dataclass(frozen=True, slots=True)
 class Head:
+    """A head as it was last seen in depth, with what tells it from another."""
+
     track: int  # never given to a second person
     fit: HeadFit
     patch: DepthPatch
@@ -55,18 +59,24 @@ _Found = tuple[HeadFit, DepthPatch]
 
 
 class DepthTracker:
+    """Finds and follows up to `max_faces` heads in one stream's depth images."""
+
     def __init__(self, max_faces: int) -> None:
         self._max_faces = max_faces
         self._tracks = itertools.count()
         self.reset()
 
     def reset(self) -> None:
+        """Forget every head."""
         self._heads: list[Head] = []
         self._lost: list[Head] = []
         self._searched_s = -math.inf
 
     def step(self, depth: DepthImage, hints: Hints | None = None) -> list[Head]:
-        """`hints` gives the rotations and noses of faces that another input sees, besides the heads known."""
+        """Follow the heads into the next image, look for new ones when that is due, and return them all.
+
+        `hints` gives the rotations and noses of faces that another input sees, besides the heads known.
+        """
         self._lost = [head for head in self._lost if abs(depth.time_s - head.seen_s) <= _REMEMBER_S]
         previous, self._heads = self._heads, []
         for head in previous:
@@ -129,7 +139,7 @@ def _is_plausible(fit: HeadFit) -> bool:
 
 
 def face_evidence(fit: HeadFit) -> float:
-    """Above 0 for most faces, and below it for most other things that ICP settles on."""
+    """Score how like a face a fit is: above 0 for most faces, and below for most other things."""
     flatness = max(0.0, 0.5 - fit.relief_gain) / 0.04
     return (fit.likeness - 0.6) / 0.1 + (fit.seen - 0.9) / 0.08 - (fit.residual_mm - 2.6) / 0.8 - flatness
 
@@ -162,14 +172,14 @@ def _try_nose(depth: DepthImage, nose: Float64) -> HeadFit:
 
 
 def _try_pose(depth: DepthImage, rotation: Float64, nose_mm: Float64) -> HeadFit:
-    patch = cut_patch(depth, nose_mm, 110.0, 5.0)
-    return fit_head(patch, rotation, nose_mm, _RIGID, _COARSE_POINTS, _SEARCH_TOLERANCES_MM)
+    patch = cut_patch(depth, nose_mm, _COARSE_REACH_MM, _COARSE_PITCH_MM)
+    return fit_head(patch, rotation, nose_mm, _POSE_ONLY, _COARSE_POINTS, _SEARCH_TOLERANCES_MM)
 
 
 def _confirm(depth: DepthImage, fit: HeadFit, vouched_for: bool) -> _Found | None:
     if not _is_plausible(fit) or fit.likeness < 0.3 or fit.seen < 0.5:
         return None
-    patch = cut_patch(depth, fit.position_mm, 125.0, _FINE_PITCH_MM)
+    patch = cut_patch(depth, fit.position_mm, _FINE_REACH_MM, _FINE_PITCH_MM)
     shape = np.zeros(face_template().modes_mm.shape[2])
     fit = fit_head(patch, fit.rotation, fit.position_mm, shape, _FINE_POINTS, _FOLLOW_TOLERANCES_MM[1:])
     fit = fit_head(patch, fit.rotation, fit.position_mm, fit.shape, _FINE_POINTS, _FINE_TOLERANCES_MM)
@@ -178,7 +188,7 @@ def _confirm(depth: DepthImage, fit: HeadFit, vouched_for: bool) -> _Found | Non
 
 
 def _follow(depth: DepthImage, last: HeadFit) -> _Found | None:
-    patch = cut_patch(depth, last.position_mm, 125.0, _FINE_PITCH_MM)
-    fit = fit_head(patch, last.rotation, last.position_mm, _RIGID, _COARSE_POINTS, _FOLLOW_TOLERANCES_MM)
+    patch = cut_patch(depth, last.position_mm, _FINE_REACH_MM, _FINE_PITCH_MM)
+    fit = fit_head(patch, last.rotation, last.position_mm, _POSE_ONLY, _COARSE_POINTS, _FOLLOW_TOLERANCES_MM)
     fit = fit_head(patch, fit.rotation, fit.position_mm, last.shape, _FINE_POINTS, _FINE_TOLERANCES_MM)
     return (fit, patch) if _is_plausible(fit) and face_evidence(fit) > _KEEP_EVIDENCE else None

@@ -56,7 +56,7 @@ _FIDGETS = (
 
 
 def expression(rng: np.random.Generator, name: str) -> Float32:
-    """The controls at its apex."""
+    """Draw the controls at the apex of one showing of an expression."""
     shares, variants = zip(*VARIANTS[name], strict=True)
     chances = variants[rng.choice(len(variants), p=shares)]
     level = rng.uniform(0.45, 1.05)
@@ -73,18 +73,18 @@ def expression(rng: np.random.Generator, name: str) -> Float32:
 
 
 def single_au(rng: np.random.Generator, au: str) -> Float32:
-    """AU25 follows whatever else parts the lips."""
+    """Draw the controls that show one AU. AU25 follows whatever else parts the lips."""
     return _controls(rng, {int(au[2:]): 1.0 if au == "AU45" else rng.uniform(0.4, 1.1)})
 
 
 def au_mix(rng: np.random.Generator) -> Float32:
-    """Two to four AUs that need not belong together."""
+    """Draw two to four AUs that need not belong together."""
     numbers = [int(au[2:]) for au in rng.choice(AUS[:-1], rng.integers(2, 5), replace=False)]
     return _controls(rng, {number: rng.uniform(0.3, 1.0) for number in numbers})
 
 
 def fidget(rng: np.random.Generator) -> Float32:
-    """A small movement of the mouth that is no expression."""
+    """Draw a small movement of the mouth that is no expression."""
     return vector(_FIDGETS[rng.integers(len(_FIDGETS))]) * np.float32(rng.uniform(0.25, 1))
 
 

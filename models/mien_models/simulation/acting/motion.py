@@ -23,21 +23,21 @@ _TREMOR = vector(
 
 
 def wander(rng: np.random.Generator, time_s: Float64, period_s: float, count: int) -> Float64:
-    """(frames, count) smooth noise of unit variance."""
+    """Draw (frames, count) smooth noise of unit variance."""
     rates = 2 * np.pi / period_s * rng.lognormal(0, 0.6, (count, 5))
     angles = time_s[:, None, None] * rates + rng.uniform(0, 2 * np.pi, rates.shape)
     return np.asarray(np.sin(angles).sum(axis=-1) * np.sqrt(2 / 5))
 
 
 def tremor(noise: Float64) -> Float32:
-    """The small movements of any living face, from (frames, controls) noise of unit variance."""
+    """Scale (frames, controls) noise of unit variance to the small movements of any living face."""
     return (np.clip(noise, -4, 4) * _TREMOR).astype(np.float32)
 
 
 def head(
     rng: np.random.Generator, time_s: Float64, turn_deg: float, period_s: float, aside: float = 0.0
 ) -> tuple[Float64, Float64]:
-    """Rotations and nose positions. Yaw stays within `turn_deg`, pitch within 0.7 of it and roll 0.4.
+    """Draw rotations and nose positions. Yaw stays within `turn_deg`, pitch 0.7 of it and roll 0.4.
 
     With `aside`, yaw instead settles near that many times `turn_deg` during the first second.
     """
@@ -53,6 +53,7 @@ def head(
 
 
 def blinks(rng: np.random.Generator, time_s: Float64, duration_s: float, first_s: float) -> Float64:
+    """Draw how shut the eyes are at each time, from 0 to 1. No blink starts before `first_s`."""
     closure = np.zeros(len(time_s))
     mean_gap_s = rng.uniform(2, 6)
     start = first_s + rng.exponential(mean_gap_s)
@@ -67,7 +68,7 @@ def blinks(rng: np.random.Generator, time_s: Float64, duration_s: float, first_s
 
 
 def gaze(directions: Float64) -> Float32:
-    """Controls from (frames, 2) directions, right and down."""
+    """Turn (frames, 2) directions, right and down, into controls."""
     controls = np.zeros((len(directions), len(CONTROLS)), np.float32)
     sideways, down = np.clip(directions, -0.9, 0.9).T
     controls[:, INDEX["gaze_sideways"]] = sideways
@@ -77,7 +78,7 @@ def gaze(directions: Float64) -> Float32:
 
 
 def glances(rng: np.random.Generator, time_s: Float64, duration_s: float, reach: float) -> Float64:
-    """(frames, 2) directions: fixations joined by saccades."""
+    """Draw (frames, 2) directions of gaze: fixations joined by saccades."""
     moments = np.cumsum(0.25 + rng.exponential(1.0, int(duration_s * 4) + 2)) - 0.5
     targets = reach * (rng.normal((0, 0.25), 0.35) + rng.laplace(0, (0.6, 0.4), (len(moments), 2)))
     knots = np.column_stack([moments - 0.06, moments]).ravel()[1:]

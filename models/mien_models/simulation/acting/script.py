@@ -19,14 +19,13 @@ _JUST_ABSENT = PRESENT_INTENSITY - 0.05
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Script:
-    """One row per frame."""
+    """A person's movements and their true labels, with one row for each frame."""
 
     time_s: Float64
     controls: Float32  # (frames, controls), for `Person.vertices_mm`
     aus: Float32  # (frames, 20) intensities from 0 to 5, in the order of `AUS`
-    labels: tuple[
-        str | None, ...
-    ]  # from the start of onset to the end of offset; None where no class applies
+    # From the start of onset to the end of offset; None where no class applies.
+    labels: tuple[str | None, ...]
     phases: tuple[Phase, ...]
     strength: Float32  # of the expression: 0 at rest, 1 at its apex
     speaking: Bool
@@ -38,11 +37,12 @@ class Script:
 
     @property
     def present(self) -> Bool:
+        """Which AUs are present in each frame."""
         return self.aus >= PRESENT_INTENSITY
 
 
 def perform(person: Person, intended: Float32) -> tuple[Float32, Float32]:
-    """The controls that flesh allows, with lips and lids that meet but don't cross, and their AUs."""
+    """Limit controls to what flesh allows, so that lips and lids meet but don't cross. Also gives the AUs."""
     controls = intended.astype(np.float32)
     column = {name: controls[:, index] for name, index in INDEX.items()}
     blink = np.clip(column["AU45"], 0, 1)

@@ -24,7 +24,7 @@ _VISEMES = (
 
 
 def visemes(rng: np.random.Generator, count: int) -> Float32:
-    """(count, controls) sounds of one speaker, who may talk with spread or pursed lips, or raised brows."""
+    """Draw (count, controls) sounds of one speaker, who may spread or purse the lips, or raise brows."""
     vigour = rng.uniform(0.4, 1.35) * rng.uniform(0.7, 1.2, (count, 1))
     spread, brows = rng.normal(0.05, 0.2), max(0.0, rng.normal(0, 0.1))
     habit = {"spread": spread, "AU12": spread / 3} if spread > 0 else {"pucker": -spread}
@@ -44,7 +44,7 @@ def visemes(rng: np.random.Generator, count: int) -> Float32:
 
 
 def while_speaking(controls: Float32, sounds: Float32, share: Floats) -> Float32:
-    """Rows of both, joined. Talk overrides what shuts the lips, and is bolder under an expression."""
+    """Join rows of controls and of sounds. Talk opens shut lips, and is bolder under an expression."""
     boldness = 1 + 0.35 * np.minimum(np.abs(controls[:, : INDEX["AU45"]]).max(axis=1, keepdims=True), 1)
     return np.asarray(
         controls * (1 - share[:, None] * _YIELDS_TO_SPEECH) + share[:, None] * boldness * sounds, np.float32
@@ -52,7 +52,7 @@ def while_speaking(controls: Float32, sounds: Float32, share: Floats) -> Float32
 
 
 def utterance(rng: np.random.Generator, time_s: Float64, start_s: float, end_s: float) -> Float32:
-    """Controls of the mouth, with the brows' emphasis, at times within the span."""
+    """Draw the controls of the mouth, with the brows' emphasis, at times within a span of talk."""
     pace_s = rng.uniform(0.085, 0.14)
     moments = (
         start_s

@@ -20,6 +20,8 @@ _MIDDLE_HEAD_PERIOD_S = 6.0
 
 @dataclass(frozen=True, slots=True)
 class Act:
+    """One movement of the face, from rest through its apex and back."""
+
     label: str | None
     controls: Float32  # at the apex
     start_s: float
@@ -33,6 +35,8 @@ class Act:
 
 
 class Stage:
+    """Gathers acts and speech over a stretch of time, and makes a script of them."""
+
     def __init__(self, rng: np.random.Generator, duration_s: float, fps: float) -> None:
         self._rng = rng
         self._duration_s = duration_s
@@ -45,6 +49,7 @@ class Stage:
         self._strength = np.zeros(frames, np.float32)
 
     def play(self, act: Act) -> None:
+        """Add an act, in which each control rises and falls at its own pace."""
         span = slice(*np.searchsorted(self.time_s, (act.start_s, act.end_s)))
         time_s = self.time_s[span]
         apex_s, release_s = act.start_s + act.onset_s, act.end_s - act.offset_s
@@ -60,6 +65,7 @@ class Stage:
         self._strength[span] = rise * fall @ np.abs(act.controls) / np.abs(act.controls).sum()
 
     def speak(self, start_s: float, end_s: float) -> None:
+        """Add talk between two times, over whatever the face does then."""
         span = slice(*np.searchsorted(self.time_s, (start_s, end_s)))
         time_s = self.time_s[span]
         fade = smoothstep(time_s, start_s, start_s + 0.12) * smoothstep(time_s, end_s, end_s - 0.15)
@@ -68,6 +74,7 @@ class Stage:
         self.speaking[span] = True
 
     def script(self, person: Person, turn_deg: float, gaze_reach: float = 0.3) -> Script:
+        """Have a person perform it all, with tremor, glances, blinks and head movements added."""
         rng, time_s = self._rng, self.time_s
         intended = self.controls + motion.tremor(motion.wander(rng, time_s, 4.0, len(CONTROLS)))
         intended += motion.gaze(motion.glances(rng, time_s, self._duration_s, gaze_reach))

@@ -17,6 +17,8 @@ _EXACT = [INDEX[name] for name in ("AU45", "seal", "jaw_slack", "gaze_down", "ga
 
 @dataclass(frozen=True, slots=True)
 class Blendshapes:
+    """The kit's shapes and some sculpted ones, with the ways in which people's versions differ."""
+
     shapes_mm: Float32  # (names, vertices, 3)
     lowest: Float32  # (controls, names) ends of the recipes' ranges
     highest: Float32
@@ -50,11 +52,11 @@ class Blendshapes:
         )
 
     def typical(self) -> Float32:
-        """(controls, vertices, 3)."""
+        """Mix each control's average shape, as (controls, vertices, 3)."""
         return np.tensordot((self.lowest + self.highest) / 2, self.shapes_mm, 1)
 
     def personal(self, rng: np.random.Generator, individuality: float) -> Float32:
-        """(controls, vertices, 3): another mix, stronger on one side, and smoothly warped."""
+        """Draw one person's (controls, vertices, 3) shapes: another mix, lopsided and warped."""
         shares = 0.5 + individuality * rng.uniform(-0.5, 0.5, self.lowest.shape).astype(np.float32)
         weights = self.lowest + shares * (self.highest - self.lowest)
         shapes = np.tensordot(weights, self.shapes_mm, 1)

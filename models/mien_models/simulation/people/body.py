@@ -16,6 +16,8 @@ _SKULL_CENTRE_MM = np.array([0.0, -45.0, 122.0])
 
 @dataclass(frozen=True, slots=True)
 class Style:
+    """A person's hair, beard and glasses."""
+
     hair: Hair = "short"
     hair_thickness_mm: float = 10.0
     hairline_mm: float = 58.0  # above the brows
@@ -37,7 +39,7 @@ class Style:
 
 
 def scalp(model: FaceModel, style: Style) -> Float32:
-    """(vertices,) 1 where hair grows."""
+    """Weigh each vertex by whether hair grows there, from 0 to 1."""
     _, y, z = model.mesh.vertices_mm.T
     front = -56 - style.hairline_mm
     hairline = np.interp(
@@ -48,7 +50,7 @@ def scalp(model: FaceModel, style: Style) -> Float32:
 
 
 def beard(points_mm: Floats) -> Float32:
-    """1 where a full beard grows, at (..., 2) points of the mean face seen from the front."""
+    """Weigh (..., 2) points of the mean face, seen from the front, by whether a full beard grows there."""
     x, y = np.abs(points_mm[..., 0]), points_mm[..., 1]
     cheek_line = np.interp(x, (0, 18, 34, 55, 75), (18, 19, 30, 18, -8))
     lips = smoothstep(np.hypot(x / 27, (y - 38.5) / 11), 0.85, 1.15)
@@ -56,7 +58,7 @@ def beard(points_mm: Floats) -> Float32:
 
 
 def headgear(rng: np.random.Generator, model: FaceModel, head_mm: Float32, style: Style) -> list[BodyMesh]:
-    """The parts that turn with the head but don't move with its skin."""
+    """Make the parts that turn with the head but don't move with its skin."""
     landmarks = head_mm[model.landmarks]
     parts = []
     if style.hair == "long":
@@ -69,7 +71,7 @@ def headgear(rng: np.random.Generator, model: FaceModel, head_mm: Float32, style
 
 
 def tuck_into_collar(model: FaceModel, head_mm: Float32) -> None:
-    """In place: the kit's neck flares into bare shoulders, which would show through the clothes."""
+    """Narrow the neck in place. The kit's flares into shoulders, which would show through clothes."""
     _, y, z = model.mesh.vertices_mm.T
     lowness_mm = y + 0.5 * np.clip(z - 100, 0, 50)
     low = np.flatnonzero(lowness_mm > 112)
@@ -80,6 +82,7 @@ def tuck_into_collar(model: FaceModel, head_mm: Float32) -> None:
 
 
 def torso(rng: np.random.Generator) -> BodyMesh:
+    """Draw clothed shoulders and a chest."""
     heights = np.array([108, 128, 150, 174, 220, 310, 480, 800])[:, None] + rng.normal(0, 6)
     half_widths = np.array([66, 92, 155, 200, 222, 228, 225, 215])[:, None] * rng.uniform(0.88, 1.12)
     half_depths = np.array([66, 76, 88, 98, 112, 128, 125, 120])[:, None] * rng.uniform(0.95, 1.15)
@@ -95,7 +98,7 @@ def torso(rng: np.random.Generator) -> BodyMesh:
 
 
 def hand(rng: np.random.Generator) -> BodyMesh:
-    """With its forearm, fingers up, and the middle of the palm at the origin."""
+    """Draw a hand with its forearm, fingers up, and the middle of the palm at the origin."""
     arm = [(0, y, z) for y, z in ((-42, 0), (-36, 0), (10, 0), (50, 0), (120, -15), (330, -70))]
     parts = [tube(arm, (20, 42, 44, 29, 33, 44), Material.HAND, depth_ratio=0.5)]
     spread, curl = rng.uniform(0, 0.35), rng.uniform(0, 30)

@@ -88,6 +88,7 @@ GAZE_DEGREES = 30.0
 
 
 def vector(weights: Mapping[str, float]) -> Float32:
+    """Make a row of controls from the weights of some, by name."""
     controls = np.zeros(len(CONTROLS), np.float32)
     for name, weight in weights.items():
         controls[INDEX[name]] = weight

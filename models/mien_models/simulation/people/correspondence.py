@@ -39,6 +39,8 @@ _NOSE_MM = {4: (0, 0), 2: (0, 16), 129: (-19, 6), 358: (19, 6)}
 
 @dataclass(frozen=True, slots=True)
 class Correspondence:
+    """Ties the landmarks of photographs to places and vertices of the mean face."""
+
     mean_mm: Float64  # (landmarks, 3) of the photographs, laid over the mean face
     places_mm: Float64  # (landmarks, 2): the same points of the mean face
     vertices: Int64  # (landmarks,) the nearest to each place
@@ -46,8 +48,9 @@ class Correspondence:
 
     @classmethod
     def of(cls, model: FaceModel, landmarks_px: list[Float64]) -> "Correspondence":
-        mean = np.mean([align(points, landmarks_px[0], FEATURES) for points in landmarks_px], axis=0)
-        mean = _level(mean, landmarks_px)
+        mean = np.mean([superimpose(points, landmarks_px[0], FEATURES) for points in landmarks_px], axis=0)
+        # Into the sitters' average pose, which faces the camera.
+        mean = superimpose(mean, np.mean(landmarks_px, axis=0), FEATURES)
         points = model.mesh.vertices_mm
         marks = points[model.landmarks]
         pairs = [33, 263, 61, 291]
@@ -75,17 +78,12 @@ class Correspondence:
         return cls(mean, places, front[costs.argmin(axis=1)], spread.astype(np.float32))
 
 
-def align(points: Floats, target: Floats, using: list[int]) -> Float64:
+def superimpose(points: Floats, target: Floats, using: list[int]) -> Float64:
     """Turn, scale and move (n, 3) points so that the chosen ones best match the target's."""
     ours, theirs = points[using] - points[using].mean(axis=0), target[using] - target[using].mean(axis=0)
     left, strengths, right = np.linalg.svd(ours.T @ theirs)
     turned = (points - points[using].mean(axis=0)) @ left @ right * strengths.sum() / (ours**2).sum()
     return np.asarray(turned + target[using].mean(axis=0), np.float64)
-
-
-def _level(shape: Float64, landmarks_px: list[Float64]) -> Float64:
-    """Into the sitters' average pose, which faces the camera."""
-    return align(shape, np.mean(landmarks_px, axis=0), FEATURES)
 
 
 def _covariance(points_mm: Floats, places_mm: Floats) -> Float64:

@@ -53,10 +53,11 @@ class FaceModel:
     stand_ins: dict[Detail, Int32]  # the vertex that takes the place of each, where less detail will do
 
     def lip_gap_mm(self, vertices_mm: Floats) -> Floats:
-        """Of meshes or of offsets, (..., vertices, 3)."""
+        """Measure the gap between the lips, of (..., vertices, 3) meshes or offsets."""
         return self._span(vertices_mm, [61, 62, 63], [67, 66, 65])
 
     def eye_opening_mm(self, vertices_mm: Floats) -> Floats:
+        """Measure the mean gap between the lids, of (..., vertices, 3) meshes or offsets."""
         return self._span(vertices_mm, [37, 38, 43, 44], [41, 40, 47, 46])
 
     def _span(self, vertices_mm: Floats, upper: list[int], lower: list[int]) -> Floats:
@@ -67,6 +68,7 @@ class FaceModel:
 
 
 def thin(kit: FaceKit) -> FaceModel:
+    """Turn the kit into head axes, merge its finest vertices, and drop what no camera sees."""
     flip = np.array([1, -1, -1], np.float32)
     neutral = (kit.neutral_mm - kit.neutral_mm[_LANDMARKS[NOSE_TIP]]) * flip
     part = np.searchsorted([end for end, _, _ in _PARTS], np.arange(VERTEX_COUNT), side="right")
@@ -105,7 +107,7 @@ def thin(kit: FaceKit) -> FaceModel:
 
 
 def distinct(triangles: Int32) -> Bool:
-    """Which triangles still have three corners."""
+    """Mark the triangles that still have three corners."""
     a, b, c = triangles.T
     return np.asarray((a != b) & (b != c) & (c != a))
 

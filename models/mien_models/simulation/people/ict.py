@@ -17,7 +17,7 @@ REMEDY = "Get ICT-FaceKit from https://github.com/ICT-VGL/ICT-FaceKit"
 
 @dataclass(frozen=True, slots=True)
 class FaceKit:
-    """In the kit's axes: x to the subject's left, y up, z out of the face."""
+    """ICT-FaceKit as published, in its own axes: x to the subject's left, y up, z out of the face."""
 
     neutral_mm: Float32  # (vertices, 3)
     triangles: Int32
@@ -26,7 +26,7 @@ class FaceKit:
 
 
 def read_face_kit(path: Path) -> FaceKit:
-    """`path` is the packed file or the neutral OBJ."""
+    """Read the kit from its packed file, or from the folder of its neutral OBJ, which `path` names."""
     kit = _read_packed(path) if path.suffix == ".npz" else _read_objs(path)
     if kit.neutral_mm.shape != (VERTEX_COUNT, 3):
         raise InputError(f"{path} does not have ICT-FaceKit's {VERTEX_COUNT} vertices. {REMEDY}.")

@@ -16,6 +16,8 @@ _CLEAR_SMILE = 0.35
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Likeness:
+    """The portraits that a person's skin, proportions and smile come from."""
+
     portraits: tuple[Portrait, ...]
     shares: Float64  # sum to one
     smilers: tuple[Portrait, ...]  # whose smiles are averaged
@@ -34,16 +36,16 @@ class Likeness:
 
     @classmethod
     def of_everyone(cls, portraits: tuple[Portrait, ...], split: Split) -> "Likeness":
-        """A face that is nobody's."""
+        """Blend all of a split's portraits evenly, into a face that is nobody's."""
         allowed = [portrait for portrait in portraits if portrait.split == split]
         return cls(tuple(allowed), np.full(len(allowed), 1 / len(allowed)), tuple(_smiling_clearly(allowed)))
 
     def blend(self, values: list[ArrayLike]) -> Float32:
-        """One value for each portrait."""
+        """Average values, one for each portrait, by the portraits' shares."""
         return np.tensordot(self.shares.astype(np.float32), np.array(values, np.float32), 1)
 
     def full_smile(self, values: list[ArrayLike]) -> Float32:
-        """One value for each smiler, scaled to about what AU12 at full strength would give."""
+        """Average values, one for each smiler, and scale them to about AU12 at full strength."""
         reach = np.mean([smiler.smile_controls[INDEX["AU12"]] for smiler in self.smilers])
         return np.asarray(np.array(values).mean(axis=0) / max(reach, 0.6), np.float32)
 

@@ -19,6 +19,8 @@ REMEDY = "Get neutral_front.zip and smiling_front.zip from https://doi.org/10.60
 
 @dataclass(frozen=True, slots=True)
 class Sitter:
+    """One person of the London Set, and their two photographs."""
+
     number: int
     split: Split
     neutral: Path
@@ -26,7 +28,10 @@ class Sitter:
 
 
 def find_sitters(neutral_folder: Path, smiling_folder: Path) -> list[Sitter]:
-    """Those whose number leaves 1 when divided by 5 are kept for testing on real faces, and never opened."""
+    """List the people who have both photographs, each in a split.
+
+    Those whose number leaves 1 when divided by 5 are kept for testing on real faces, and never opened.
+    """
     neutral, smiling = _by_number(neutral_folder), _by_number(smiling_folder)
     return [
         Sitter(number, "test" if number % 9 == 2 else "train", neutral[number], smiling[number])
@@ -36,6 +41,7 @@ def find_sitters(neutral_folder: Path, smiling_folder: Path) -> list[Sitter]:
 
 
 def read_photo(path: Path) -> UInt8:
+    """Read a photograph, scaled to a fixed height."""
     encoded = np.fromfile(path, np.uint8)
     pixels = cv2.imdecode(encoded, cv2.IMREAD_COLOR) if encoded.size else None
     if pixels is None:

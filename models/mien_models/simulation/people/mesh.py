@@ -12,6 +12,8 @@ from mien_sensors.jit import kernel
 
 
 class Material(IntEnum):
+    """What a triangle is made of, which sets its colour and how a depth sensor reads it."""
+
     SKIN = 0
     EYE = 1
     TEETH = 2
@@ -25,12 +27,15 @@ class Material(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class BodyMesh:
+    """Triangles of a simulated person or of what they wear, each with its material."""
+
     vertices_mm: Float32  # (n, 3)
     triangles: Int32  # (m, 3), anticlockwise from outside
     materials: UInt8  # (m,)
 
 
 def join(meshes: Sequence[BodyMesh]) -> BodyMesh:
+    """Join meshes into one, in order."""
     starts = np.cumsum([0, *(len(mesh.vertices_mm) for mesh in meshes[:-1])], dtype=np.int32)
     return BodyMesh(
         np.concatenate([mesh.vertices_mm for mesh in meshes]),
@@ -39,12 +44,16 @@ def join(meshes: Sequence[BodyMesh]) -> BodyMesh:
     )
 
 
-def sheet(points_mm: Floats, material: Material) -> BodyMesh:
-    """A (rows, columns, 3) grid, seen from both sides."""
-    rows, columns, _ = points_mm.shape
+def grid_triangles(rows: int, columns: int) -> Int32:
+    """Split each square of a grid, whose points are numbered row by row, into two triangles."""
     index = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
     a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, :-1], index[1:, 1:]
-    triangles = np.stack([a, c, b, b, c, d], axis=-1).reshape(-1, 3)
+    return np.stack([a, c, b, b, c, d], axis=-1).reshape(-1, 3)
+
+
+def sheet(points_mm: Floats, material: Material) -> BodyMesh:
+    """Make a mesh of a (rows, columns, 3) grid, seen from both sides."""
+    triangles = grid_triangles(*points_mm.shape[:2])
     vertices = points_mm.reshape(-1, 3).astype(np.float32)
     materials = np.full(len(triangles), material, np.uint8)
     # Each side has vertices of its own, and so normals of its own.
@@ -52,7 +61,7 @@ def sheet(points_mm: Floats, material: Material) -> BodyMesh:
 
 
 def tube(path_mm: ArrayLike, radii_mm: ArrayLike, material: Material, depth_ratio: float = 1.0) -> BodyMesh:
-    """Eight-sided, along an (n, 3) path; `depth_ratio` flattens it along z."""
+    """Make an eight-sided tube along an (n, 3) path; `depth_ratio` flattens it along z."""
     path = np.asarray(path_mm, np.float64)
     along = unit(np.gradient(path, axis=0))
     across = unit(np.cross(along, (0.02, 0.01, 1.0)))
@@ -63,17 +72,18 @@ def tube(path_mm: ArrayLike, radii_mm: ArrayLike, material: Material, depth_rati
 
 
 def unit(vectors: Floats) -> Floats:
+    """Scale vectors to a length of one along the last axis."""
     return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9))
 
 
 def smoothstep(values: ArrayLike, start: ArrayLike, end: ArrayLike) -> Float64:
-    """0 at `start` and 1 at `end`, with no slope at either."""
+    """Ease from 0 at `start` to 1 at `end`, with no slope at either."""
     share = np.clip(np.subtract(values, start) / np.subtract(end, start), 0, 1)
     return np.asarray(share * share * (3 - 2 * share), np.float64)
 
 
 def bump(points: Floats, centre: ArrayLike, widths: ArrayLike) -> Float64:
-    """A Gaussian of height 1 over the last axis of `points`."""
+    """Evaluate a Gaussian of height 1 over the last axis of `points`."""
     return np.asarray(np.exp(-0.5 * ((np.subtract(points, centre) / widths) ** 2).sum(axis=-1)), np.float64)
 
 

@@ -20,7 +20,7 @@ from mien_models.simulation.people.correspondence import (
     OVAL,
     STEADY,
     Correspondence,
-    align,
+    superimpose,
 )
 from mien_models.simulation.people.face_model import FaceModel
 from mien_models.simulation.people.london import REMEDY, Sitter, Split, read_photo
@@ -34,6 +34,8 @@ _GRID_STEP = 4
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Portrait:
+    """What one sitter's neutral and smiling photographs teach."""
+
     number: int
     split: Split
     features_mm: Float64  # (features, 2), frontal
@@ -49,7 +51,7 @@ class Portrait:
 def fit_portraits(
     sitters: list[Sitter], model: FaceModel, shapes_mm: Float32
 ) -> tuple[Correspondence, tuple[Portrait, ...]]:
-    """`shapes_mm` is the typical shape of each control."""
+    """Fit a portrait to each sitter's photographs. `shapes_mm` is the typical shape of each control."""
     tracker = ColorTracker(max_faces=1)
     photos = [(_Photo.of(s.neutral, tracker), _Photo.of(s.smiling, tracker)) for s in sitters]
     learned_from = [pair[0].points_px for s, pair in zip(sitters, photos, strict=True) if s.split == "train"]
@@ -98,8 +100,8 @@ class _Fitter:
         self._smile_moves = moves.reshape(len(moves), -1).T.astype(np.float64)
 
     def fit(self, sitter: Sitter, neutral: _Photo, smiling: _Photo) -> Portrait:
-        rest_mm = align(neutral.points_px, self.correspondence.mean_mm, FEATURES)
-        moved_mm = (align(smiling.points_px, rest_mm, STEADY) - rest_mm)[FEATURES, :2]
+        rest_mm = superimpose(neutral.points_px, self.correspondence.mean_mm, FEATURES)
+        moved_mm = (superimpose(smiling.points_px, rest_mm, STEADY) - rest_mm)[FEATURES, :2]
         weights, _ = nnls(self._smile_moves, moved_mm.ravel())
         controls = np.zeros(len(CONTROLS), np.float32)
         controls[_SMILE_CONTROLS] = weights

@@ -26,6 +26,8 @@ _LUMA = np.array([0.114, 0.587, 0.299])
 
 
 class ColorCamera:
+    """Takes the colour pictures of one take."""
+
     def __init__(
         self,
         video: Video,
@@ -68,7 +70,7 @@ class ColorCamera:
     def read(
         self, vertices_mm: Float32, triangles: Int32, casters: Int32, frame: int, nose_mm: Float64
     ) -> UInt8:
-        """`casters` are the triangles that throw shadows."""
+        """Light, draw and develop one frame. `casters` are the triangles that throw shadows."""
         controls, light = self._script.controls[frame], self._light_at(frame)
         paint = self._surface.paint(controls)
         reached = unshadowed(vertices_mm, casters, light, nose_mm)

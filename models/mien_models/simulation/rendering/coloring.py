@@ -24,7 +24,7 @@ _TEETH_EDGES_MM = np.array([0, 8.6, 15.2, 20.5, 24, 27])
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Coloring:
-    """Colours are blue, green and red, from 0 to 255."""
+    """A person's texture, creases and plain colours, in blue, green and red from 0 to 255."""
 
     texture: Float32  # (rows + STRIP_ROWS, columns, 3)
     creases: list[Crease]
@@ -35,7 +35,7 @@ class Coloring:
     mouth_light_mm: float  # how far light reaches behind lips that barely part
 
     def shade(self, controls: Floats) -> Float32:
-        """The brightness of each texel, with the creases that these controls raise."""
+        """Compute the brightness of each texel, with the creases that these controls raise."""
         shade = np.ones(self.texture.shape[:2], np.float32)
         for crease in self.creases:
             strength = min(1.15, crease.at_rest + max(0.0, float(crease.driver @ controls)))
@@ -45,6 +45,7 @@ class Coloring:
 
 
 def coloring_of(person: Person, infrared: bool = False) -> Coloring:
+    """Draw a person's colours, which their seed fixes, as seen in visible or infrared light."""
     rng = np.random.default_rng([SPLITS.index(person.split), person.seed, 1])
     likeness = person.likeness
     skin = likeness.blend([portrait.skin for portrait in likeness.portraits])

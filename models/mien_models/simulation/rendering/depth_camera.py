@@ -35,6 +35,8 @@ class _Flaws(NamedTuple):
 
 
 class DepthCamera:
+    """Takes the depth images of one take, with flaws that are drawn once for it."""
+
     def __init__(self, sensor: DepthSensor, intrinsics: Intrinsics, conditions: Conditions) -> None:
         self._rng = rng = np.random.default_rng([2, conditions.seed])
         self._sensor, self._distance_mm = sensor, conditions.distance_mm
@@ -64,6 +66,7 @@ class DepthCamera:
         self._surfaces[Material.GLASSES] = 2, rng.uniform(-2, 1)
 
     def read(self, fragments: Fragments, materials: UInt8, nose_distance_mm: float) -> NDArray[np.uint16]:
+        """Turn the true surface into the sensor's readings, in its own units, with 0 for none."""
         sensor, rng = self._sensor, self._rng
         if not sensor.noise_scale:
             seen_mm = np.where(fragments.triangle < 0, self._room_mm % _NOTHING_MM, fragments.depth_mm)

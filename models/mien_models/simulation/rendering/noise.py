@@ -12,7 +12,7 @@ _SHEET_PX = 1024
 
 
 def noise(rng: np.random.Generator, shape: tuple[int, ...], grain_px: float = 0.0) -> Float32:
-    """A read-only (height, width) image of unit variance, correlated over `grain_px`."""
+    """Draw a read-only (height, width) image of unit variance, correlated over `grain_px`."""
     side = _SHEET_PX * (1 + (max(shape) + 200) // _SHEET_PX)
     top, left = rng.integers(side - shape[0]), rng.integers(side - shape[1])
     return _sheet(_nearest_grain_px(grain_px), side)[top : top + shape[0], left : left + shape[1]]

@@ -22,6 +22,8 @@ _HAND_PLACES: dict[Occluder, tuple[tuple[float, float, float], float, float]] = 
 
 
 class Scene:
+    """Poses a person's whole mesh for each frame of a script."""
+
     def __init__(self, person: Person, script: Script, conditions: Conditions) -> None:
         rng = np.random.default_rng([1, conditions.seed])
         self._person, self._script, self._place_mm = person, script, conditions.place_mm
@@ -45,7 +47,7 @@ class Scene:
         self._body_rotation = Pose(0.4 * first.yaw, 0.6 * first.pitch, 0.3 * first.roll).rotation()
 
     def surfaces(self, detail: Detail, frame: int) -> tuple[Int32, UInt8]:
-        """Triangles and their materials, without the teeth and tongue while the lips hide them."""
+        """Give the triangles and materials, without the teeth and tongue while the lips hide them."""
         key = detail, bool(self._lips_apart[frame])
         if key not in self._surfaces:
             stand_ins = self._person.assets.model.stand_ins[detail]
@@ -58,10 +60,11 @@ class Scene:
         return self._surfaces[key]
 
     def nose_mm(self) -> Float64:
-        """(frames, 3)."""
+        """Give the (frames, 3) places of the nose tip in the depth camera."""
         return self._place_mm + self._script.position_mm
 
     def vertices_mm(self, frame: int) -> Float32:
+        """Pose every vertex for one frame, in the depth camera's axes."""
         face = self._person.vertices_mm(self._script.controls[frame])
         vertices = self.mesh.vertices_mm.copy()
         vertices[: len(face)] = face

@@ -17,7 +17,7 @@ _SHADOWS_FROM_CONTRAST = 0.4
 
 
 def unshadowed(vertices_mm: Float32, casters: Int32, light: Light, nose_mm: Float64) -> Float32:
-    """How much of the lamp reaches each vertex, from 0 to 1."""
+    """Compute how much of the lamp reaches each vertex, from 0 to 1."""
     reached = np.ones(len(vertices_mm), np.float32)
     to_lamp = unit(np.array(light.direction))
     # A lamp beside the lens throws its shadows out of sight.
@@ -86,7 +86,7 @@ def color_pixels(
     strands: Float32,
     pixels: UInt8,
 ) -> None:
-    """Draws over the background in `pixels`."""
+    """Draw the painted triangles over the background in `pixels`."""
     one, zero, white = np.float32(1), np.float32(0), np.float32(255)
     last_column, last_row = np.float32(shade.shape[1] - 1.01), np.float32(shade.shape[0] - 1.01)
     for row in range(nearest.shape[0]):

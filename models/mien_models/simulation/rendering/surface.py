@@ -16,6 +16,8 @@ _EYE_RADIUS_MM = 13.0
 
 
 class Surface:
+    """Paints a scene's vertices for each frame."""
+
     def __init__(self, person: Person, coloring: Coloring, mesh: BodyMesh) -> None:
         self._person, self._coloring = person, coloring
         model = person.assets.model
@@ -59,7 +61,7 @@ class Surface:
         self._lashes = smoothstep(above_mm, 1.6, 0.5) * smoothstep(share, 0.1, 0.4)
 
     def paint(self, controls: Floats) -> Float32:
-        """(vertices, 8)."""
+        """Give the (vertices, 8) paint for one row of controls."""
         paint, person = self._paint.copy(), self._person
         # A small opening lets little light into the mouth.
         gap_mm, reach_mm = float(person.lip_gap_mm(controls)), self._coloring.mouth_light_mm

@@ -17,6 +17,8 @@ _MARGIN = 14  # texels
 
 @dataclass(frozen=True, slots=True)
 class Crease:
+    """A group of lines in the skin, and the controls that deepen it."""
+
     driver: Float32  # (controls,): its strength is this times the controls
     at_rest: float
     box: tuple[slice, slice]
@@ -32,7 +34,7 @@ class _Group:
 
 
 def draw_creases(rng: np.random.Generator, individuality: float) -> list[Crease]:
-    """Young skin hardly creases, and old skin keeps its lines at rest."""
+    """Draw one person's creases. Young skin hardly has any, and old skin keeps its lines at rest."""
     age = individuality * rng.beta(1.3, 2)
     creases = []
     for group in _groups(rng):

@@ -19,6 +19,8 @@ _REGION_PER_BOX = 1.5
 
 @dataclass(frozen=True, slots=True)
 class Detector:
+    """One of the detection networks, and how its input is prepared."""
+
     name: str
     size: int
     grids: tuple[tuple[int, int], ...]  # cells along a side, and anchors in a cell
@@ -33,7 +35,7 @@ _LIFTED = np.rint(255 * (np.arange(256) / 255) ** 0.55).astype(np.uint8)
 
 
 def detect(detector: Detector, pixels: UInt8, view: Region) -> list[Region]:
-    """Regions for the mesh network within an upright view, the likeliest first."""
+    """Find likely faces within an upright view, as regions for the mesh network, the likeliest first."""
     crop = view.crop(pixels, detector.size, border=cv2.BORDER_CONSTANT)
     if detector.lifts_shadows:
         sigma_px = max(0.6, 1.3 * detector.size / view.side)

@@ -27,6 +27,8 @@ SETTLED = 0.008
 
 @dataclass(frozen=True, slots=True)
 class FaceMesh:
+    """The mesh network's answer for one face, and the crop that it saw."""
+
     points_px: Float32  # (468, 3); z grows away from the camera, at the scale of x and y
     presence: float  # log-odds that this is a face
     crop: UInt8  # what the network saw
@@ -37,7 +39,7 @@ class FaceMesh:
 
 
 def fit_mesh(pixels: UInt8, region: Region, tolerance: float = SETTLED) -> FaceMesh | None:
-    """None where there is no face. Runs again while the fit lies further than `tolerance` from its region."""
+    """Fit the mesh, again while it lies further than `tolerance` from its region. None if no face."""
     for run in range(_MOST_RUNS):
         mesh = _run(pixels, region)
         # A detector's region may be too poor for a verdict, and still good enough to improve on.

@@ -17,7 +17,7 @@ WEIGHTS = Path(__file__).parent.parent / "weights"
 
 
 class LiteRtNetwork:
-    """Keeps nothing between runs, but has one input buffer: run it from one thread at a time."""
+    """Runs one of the packed networks. It has one input buffer: use it from one thread at a time."""
 
     def __init__(self, name: str) -> None:
         # Depth-only streams never pay for this import.
@@ -34,7 +34,7 @@ class LiteRtNetwork:
         self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
 
     def run(self, bgr: UInt8, gain: float, black: float = 0.0) -> list[Float32]:
-        """Flat outputs for a picture that is brightened by `gain` and spread from `black` to 1."""
+        """Run on a picture, brightened by `gain` and spread from `black` to 1. The outputs are flat."""
         rgb = np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8)
         scale = np.float32(gain * (1 - black) / 255)
         _fill(rgb.reshape(-1), scale, np.float32(black), self._input().reshape(-1))
@@ -44,6 +44,7 @@ class LiteRtNetwork:
 
 @cache
 def network(name: str) -> LiteRtNetwork:
+    """Load a network by name, once for each process."""
     return LiteRtNetwork(name)
 
 

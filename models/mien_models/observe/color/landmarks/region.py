@@ -14,13 +14,15 @@ _LONGEST_STEP_PX = 1.7
 
 @dataclass(frozen=True, slots=True)
 class Region:
+    """A square part of a picture, at any angle."""
+
     x: float  # centre, in pixels
     y: float
     side: float
     angle: float = 0.0  # radians, clockwise
 
     def to_picture(self, size: int, mirrored: bool = False) -> Float64:
-        """The (2, 3) map from the pixels of a `size` × `size` crop to the picture's."""
+        """Give the (2, 3) map from the pixels of a `size` × `size` crop to the picture's."""
         step, middle = self.side / size, (size - 1) / 2
         cos, sin = step * math.cos(self.angle), step * math.sin(self.angle)
         across_x, across_y = (-cos, -sin) if mirrored else (cos, sin)
@@ -34,6 +36,7 @@ class Region:
     def crop(
         self, pixels: UInt8, size: int, mirrored: bool = False, border: int = cv2.BORDER_REPLICATE
     ) -> UInt8:
+        """Resample the region as an upright `size` × `size` picture, without aliasing."""
         to_source = self.to_picture(size, mirrored)
         step = self.side / size
         if step > _LONGEST_STEP_PX:
@@ -42,7 +45,7 @@ class Region:
         return np.asarray(cv2.warpAffine(pixels, to_source, (size, size), flags=flags, borderMode=border))
 
     def offset_from(self, other: "Region") -> float:
-        """The largest of shift, growth and turn, as a share of the side."""
+        """Measure how far two regions differ: the largest of shift, growth and turn, in sides."""
         shift = math.hypot(self.x - other.x, self.y - other.y)
         turn = abs(math.remainder(self.angle - other.angle, math.tau))
         return max(shift / self.side, abs(self.side - other.side) / self.side / 2, turn / 2)

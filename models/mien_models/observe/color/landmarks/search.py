@@ -25,17 +25,18 @@ _BESIDE_FACES = (0.5, 3)
 _IN_AN_EMPTY_PICTURE = (0.1, 2)
 _TILE_SHARE = 0.56  # of the longer side, so that two tiles overlap by more than a small face
 _GLANCE_SIZE = (16, 12)
-_CUT_LEVELS = 20.0
-_SAME_PLACE = 0.25
+_CUT_LEVELS = 20.0  # a glance's mean change of level that counts as a cut
+_SAME_PLACE = 0.25  # regions whose centres are within this share of a side hold one face
 
 
 def whole_view(pixels: UInt8) -> SearchView:
+    """Choose the usual search: the full-range detector on the whole picture."""
     height, width = pixels.shape[:2]
     return FAR, Region((width - 1) / 2, (height - 1) / 2, max(width, height))
 
 
 def closer_views(pixels: UInt8) -> list[SearchView]:
-    """For faces that are close, sharply tilted, dim, or under 6% of the picture."""
+    """List the searches for faces that are close, sharply tilted, dim, or under 6% of the picture."""
     _, whole = whole_view(pixels)
     side = whole.side * _TILE_SHARE
 
@@ -50,7 +51,7 @@ def closer_views(pixels: UInt8) -> list[SearchView]:
 def search(
     pixels: UInt8, view: SearchView, known: Iterable[Region], most: int, least_side: float = 0
 ) -> list[FaceMesh]:
-    """The largest faces of a view that lie in no known region."""
+    """Find the largest faces of a view that lie in no known region."""
     taken, meshes = list(known), list[FaceMesh]()
     for region in sorted(detect(view[0], pixels, view[1]), key=lambda region: -region.side):
         if len(meshes) == most or region.side < least_side:
@@ -63,6 +64,7 @@ def search(
 
 
 def overlaps(region: Region, others: Iterable[Region]) -> bool:
+    """Say whether a region is centred on the same face as any of the others."""
     return any(
         math.hypot(region.x - other.x, region.y - other.y) < _SAME_PLACE * max(region.side, other.side)
         for other in others
@@ -70,7 +72,7 @@ def overlaps(region: Region, others: Iterable[Region]) -> bool:
 
 
 class SearchSchedule:
-    """Follows media time, so that a file and a live stream are searched alike."""
+    """Decides when to search. It follows media time, so a file and a live stream are searched alike."""
 
     def __init__(self) -> None:
         self._searched_s = -math.inf
@@ -78,7 +80,7 @@ class SearchSchedule:
         self._empty_glance: UInt8 | None = None
 
     def views(self, pixels: UInt8, time_s: float, following: bool, lately_lost: bool) -> list[SearchView]:
-        """What to search in this frame. Later views are for when the earlier ones leave no face in sight."""
+        """List what to search in this frame. Later views are for when the earlier ones find no face."""
         before, self._empty_glance = self._empty_glance, None if following else _glance(pixels)
         if self._empty_glance is not None and _is_cut(before, self._empty_glance):
             self._searched_s = time_s

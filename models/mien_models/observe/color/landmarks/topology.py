@@ -3,7 +3,6 @@
 MESH_POINTS = 468
 
 NOSE_TIP = 4
-CHIN = 152
 OUTER_EYE_CORNERS = (33, 263)
 INNER_EYE_CORNERS = (133, 362)
 
@@ -22,5 +21,5 @@ REFINED = LEFT_LIDS + LEFT_BROW + RIGHT_LIDS + RIGHT_BROW
 
 
 def refined(point: int) -> int:
-    """Where a face's points hold the refined version of a lid or brow point."""
+    """Give the index, among a face's points, of the refined version of a lid or brow point."""
     return MESH_POINTS + REFINED.index(point)
