@@ -30,10 +30,11 @@ def face(id=0, shows="happiness", probability=0.9, **changes):
     return Face(**fields | changes)
 
 
-def paper_face(**changes):
+def paper_face(probabilities=(0.9, 0.06, 0.04), **changes):
     """As a `paper` model gives it: no neutral class, no phase and no AUs."""
-    bare = {"phase": None, "aus": {}, "active_aus": (), "intensity": {}}
-    return face(**bare | {"expression": dict(zip(PAPER_CLASSES, (0.9, 0.06, 0.04), strict=True))} | changes)
+    expression = dict(zip(PAPER_CLASSES, probabilities, strict=True))
+    bare = {"expression": expression, "phase": None, "aus": {}, "active_aus": (), "intensity": {}}
+    return face(**bare | changes)
 
 
 def frame(index=0, time_s=0.0, size=(64, 48), **changes):

@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from mien.outputs.colors import class_colors
+from mien.protocol.conversions import most_probable
 from mien.protocol.face_fields import FaceMessage
-from mien.protocol.messages import FrameMessage, top_class
+from mien.protocol.messages import FrameMessage
 from mien.protocol.preview import depth_picture
 from mien.session import Analysed
 from mien_models.maths.arrays import Float32, UInt8
@@ -75,8 +76,7 @@ class Annotator:
         (left, top), (right, bottom) = np.rint(box).astype(int).tolist()
         color: Color = _ACCENT
         label = f"face {face['id']}"
-        if face.get("expression"):
-            name = top_class(face)
+        if "expression" in face and (name := most_probable(face["expression"])):
             color = _TEXT if name == NEUTRAL else self._colors[name]
             label += f"  {name} {face['expression'][name]:.0%}"
         cv2.rectangle(canvas, (left, top), (right, bottom), color, 2)
@@ -107,7 +107,9 @@ class Annotator:
         self._text(panel, "    ".join(notes).replace("_", " "), _MARGIN_PX, 70, _DIM)
         y = _ROWS_TOP_PX
         for name, probability in face.get("expression", {}).items():
-            self._bar(panel, y, name, probability, self._colors[name], lit=name == top_class(face))
+            self._bar(
+                panel, y, name, probability, self._colors[name], lit=name == most_probable(face["expression"])
+            )
             y += self._row_px
         y += self._row_px // 2
         for au, intensity in face["intensity"].items():

@@ -61,7 +61,7 @@ class PlotSeries:
         self._slot_of_face = {face["id"]: slot for slot, face in faces.items()}
         for slot, face in faces.items():
             self.face_ids[slot].add(face["id"])
-            expression = (face["expression"].get(name) for name in self._classes)
+            expression = (face["expression"][name] for name in self._classes)
             self._faces[slot].add(column, [*expression, *(face["aus"][au] for au in self._aus)])
 
     def add_episode(self, episode: EpisodeMessage) -> None:

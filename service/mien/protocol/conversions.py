@@ -7,6 +7,7 @@ from typing import Any
 from mien_models.maths.pose import Pose
 
 PROBABILITY_DIGITS = 4
+_ROUNDING_STEP = 10.0**-PROBABILITY_DIGITS
 ANGLES = ("yaw", "pitch", "roll")
 AXES = ("x", "y", "z")
 
@@ -27,8 +28,8 @@ def rounded(digits: int) -> Callable[[Any], Any]:
 def rounded_distribution(probabilities: Mapping[str, float]) -> dict[str, float]:
     """Round probabilities so that they still sum to 1: the top class takes up the difference."""
     shares = {name: round(value, PROBABILITY_DIGITS) for name, value in probabilities.items()}
-    if (top := most_probable(shares)) is not None:
-        shares[top] = round(shares[top] + 1.0 - sum(shares.values()), PROBABILITY_DIGITS)
+    top = max(shares, key=shares.__getitem__)
+    shares[top] = round(shares[top] + 1.0 - sum(shares.values()), PROBABILITY_DIGITS)
     return shares
 
 
@@ -42,7 +43,9 @@ def rounded_pose(pose: Pose) -> dict[str, object]:
 
 
 def most_probable(probabilities: Mapping[str, float]) -> str | None:
-    return max(probabilities, key=probabilities.__getitem__, default=None)
+    """Name the leading class. None leads an even posterior, which is how a `paper` model starts."""
+    top, count = max(probabilities, key=probabilities.__getitem__), len(probabilities)
+    return top if probabilities[top] > 1 / count + count * _ROUNDING_STEP else None
 
 
 def words(names: Sequence[str]) -> str:

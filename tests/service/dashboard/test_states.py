@@ -196,14 +196,16 @@ def test_a_paper_model_shows_only_what_it_has(page, server):
         page.locator(part) for part in ("#phases", "#units-panel", "#puppet", "#baseline", "#capture")
     ]
     server.open(classes=PAPER_CLASSES, aus=[])
-    server.send(message(0, paper_face()))
+    server.send(message(0, paper_face([1 / 3] * 3)))
+    expect(page.locator("#top-class")).to_have_text("Not yet read")
+    server.send(message(1, paper_face()))
     wait_for_bar(page, "happiness", above=0.85)
     expect(page.get_by_text("no neutral class")).to_be_visible()
     for part in live_only:
         expect(part).to_be_hidden()
-    assert downloaded(page)[["expression", "p_sadness"]].values.tolist() == [["happiness", 0.06]]
+    assert downloaded(page)["expression"].fillna("").tolist() == ["", "happiness"]
 
-    server.send(status(), message(1, face()))
+    server.send(status(), message(2, face()))
     for part in live_only:
         expect(part).to_be_visible()
     expect(page.get_by_text("no neutral class")).to_be_hidden()

@@ -74,7 +74,7 @@ def test_the_columns_of_the_first_release_keep_their_places(tmp_path):
 
 
 def test_a_paper_models_csv_has_classes_and_neither_phases_nor_aus(tmp_path):
-    sent = [message(0, paper_face(expression={})), message(1, paper_face())]
+    sent = [message(0, paper_face([1 / 3] * 3)), message(1, paper_face())]
     table = pd.read_csv(written(tmp_path / "a.csv", sent, PAPER_CLASSES, aus=()))
     assert table.expression.fillna("").tolist() == ["", "happiness"] and table.p_sadness[1] == 0.06
     assert table.phase.isna().all() and table.filter(like="AU").empty

@@ -40,7 +40,5 @@ def test_every_frame_is_there_at_its_own_time(tmp_path):
 
 def test_a_paper_models_face_takes_its_class_colour_once_it_is_read():
     annotator = Annotator(PAPER_CLASSES, ())
-    unread, read = (
-        annotator.draw(analysed(frame(), one)) for one in (paper_face(expression={}), paper_face())
-    )
+    unread, read = (annotator.draw(analysed(frame(), one)) for one in (paper_face([1 / 3] * 3), paper_face()))
     assert read[40 * 15, 25 * 15].tolist() == [0, 159, 230] != unread[40 * 15, 25 * 15].tolist()

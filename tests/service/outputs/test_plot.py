@@ -32,10 +32,9 @@ def test_each_face_keeps_its_panel_when_their_sizes_swap():
 
 def test_a_model_without_aus_gets_no_heat_map(tmp_path):
     series = PlotSeries(PAPER_CLASSES, ())
-    series.add_frame(message(0, paper_face(expression={})))
-    series.add_frame(message(1, paper_face()))
+    series.add_frame(message(0, paper_face()))
     (axes,) = draw({"cam": series}, PAPER_CLASSES, ()).axes
-    np.testing.assert_equal(axes.lines[0].get_ydata(), [np.nan, 0.9])
+    assert list(axes.lines[0].get_ydata()) == [0.9]
     with (
         pytest.raises(InputError, match="nothing to draw"),
         plot_file(tmp_path / "a.png", ["cam"], (), (), False),

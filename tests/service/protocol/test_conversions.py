@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from mien.protocol.conversions import openface_angles
+from mien.protocol.conversions import most_probable, openface_angles, rounded_distribution
 from mien_models.maths.pose import Pose
 
 
@@ -17,3 +17,10 @@ def test_openface_angles_give_the_same_rotation_in_its_order():
 def test_openface_counts_chin_down_and_image_left_as_positive(angle, axis, sign):
     angles = openface_angles({"yaw": 0, "pitch": 0, "roll": 0} | {angle: 30})
     assert angles == {"x": 0, "y": 0, "z": 0} | {axis: sign * round(np.pi / 6, 4)}
+
+
+def test_rounding_gives_an_even_posterior_no_leader():
+    for count in range(2, 65):
+        even = {str(name): 1 / count for name in range(count)}
+        assert most_probable(rounded_distribution(even)) is None
+    assert most_probable({"a": 0.499, "b": 0.501}) == "b"

@@ -11,9 +11,13 @@ export function turn({ yaw, pitch, roll }, x, y, z) {
   return [cosY * x + sinY * z, y, cosY * z - sinY * x];
 }
 
+const ROUNDING_STEP = 1e-4;
+
+/** The leading class. None leads an even posterior, which is how a `paper` model starts. */
 export function mostProbable(probabilities) {
   const entries = Object.entries(probabilities);
-  return entries.length ? entries.reduce((best, each) => (each[1] > best[1] ? each : best))[0] : null;
+  const [top, probability] = entries.reduce((best, each) => (each[1] > best[1] ? each : best));
+  return probability > 1 / entries.length + entries.length * ROUNDING_STEP ? top : null;
 }
 
-export const topClass = (face) => mostProbable(face?.expression ?? {});
+export const topClass = (face) => (face?.expression ? mostProbable(face.expression) : null);
