@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from mien_models.simulation import bu4dfe
+from tests.models.simulation.looking_up import pixel_of
 
 
 def test_a_look_alike_sequence_marks_its_nose(assets):

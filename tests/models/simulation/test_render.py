@@ -13,11 +13,7 @@ from mien_models.simulation.conditions import SENSORS, SETTINGS, draw_conditions
 from mien_models.simulation.people.controls import vector
 from mien_models.simulation.person import make_person
 from mien_models.simulation.render import render
-
-
-def pixel_of(point_mm, camera):
-    x, y, z = point_mm
-    return np.array([x / z * camera.fx + camera.cx, y / z * camera.fy + camera.cy])
+from tests.models.simulation.looking_up import pixel_of
 
 
 def posing(person, *poses):

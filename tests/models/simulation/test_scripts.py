@@ -6,10 +6,7 @@ from mien_models.simulation import scripts
 from mien_models.simulation.acting.script import PARTED_GAP_MM
 from mien_models.simulation.person import make_person
 from mien_models.vocabulary import AUS, EXPRESSIONS
-
-
-def column(table, au):
-    return table[:, AUS.index(au)]
+from tests.models.simulation.looking_up import column
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 from mien_models.simulation.acting import arkit
 from mien_sensors.errors import InputError
 from tests import needs
+from tests.models.simulation.looking_up import column
 
 
 def test_a_recorded_performance_replays_its_blinks_and_jaw(person):
