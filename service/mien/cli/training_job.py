@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.progress import track
 
 from mien.cli.interruption import stop_request
-from mien.cli.report import EXIT_SKIPPED_FRAMES, MAX_ERRORS_SHOWN, printable
+from mien.cli.report import EXIT_INTERRUPTED, EXIT_SKIPPED_FRAMES, MAX_ERRORS_SHOWN, printable
 from mien_models.model import Model, load_model
 from mien_models.threads import use_one_core
 from mien_models.training.data.cache import FeatureCache
@@ -43,8 +43,6 @@ Cache = Annotated[
     Path | None, typer.Option(envvar="MIEN_CACHE", help="Where features are kept, else your cache folder.")
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
-
-_EXIT_INTERRUPTED = 130
 
 
 def say(text: str) -> None:
@@ -93,7 +91,7 @@ def running(jobs: int | None, cache: Path | None) -> Iterator[TrainingJob]:
             yield job
     except KeyboardInterrupt:
         say("Interrupted. Features of the finished takes are kept: run the same command to go on.")
-        raise typer.Exit(_EXIT_INTERRUPTED) from None
+        raise typer.Exit(EXIT_INTERRUPTED) from None
     except OSError as error:
         raise InputError(f"{error.filename or 'the output'}: {error.strerror}") from error
     if job.skipped_any:
