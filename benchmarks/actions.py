@@ -116,6 +116,7 @@ def print_table(columns: dict[str, list[str]]) -> None:
 
 
 def compare(model: Model, films: dict[str, list[Take]], calibration: Sequence[Take]) -> None:
+    """Print the paper's comparison for each kind of video."""
     live = model.live
     minutes = behaviour(load_assets(DATA), Groups().behaviour)
     transitions = Cases.of_transitions(minutes, len(AUS), live.actions.network.step_s)
@@ -138,6 +139,7 @@ def compare(model: Model, films: dict[str, list[Take]], calibration: Sequence[Ta
 
 
 def single_aus(model: Model, takes: Sequence[Take]) -> None:
+    """Print each AU's F1 by input, with the neutral face given and learned."""
     columns = {}
     for use in ("color", "depth", "both"):
         seen = [replace(take, readings=take.readings.using(use)) for take in takes]

@@ -101,6 +101,7 @@ def decode(sources: list[str]) -> tuple[list[Frame], float]:
 
 
 def scaled(image: Image | None, interpolation: int) -> Image | None:
+    """The image at 640 × 480, with its lens to match."""
     if image is None:
         return None
     lens, (width, height) = image.intrinsics, SIZE
@@ -113,12 +114,14 @@ def scaled(image: Image | None, interpolation: int) -> Image | None:
 
 
 def to_and_fro(frames: list[Frame], fps: float) -> Iterator[Frame]:
+    """Play frames forward and backward for ever, with rising times."""
     for index, frame in enumerate(cycle(frames + frames[-2:0:-1])):
         depth, color = (image and replace(image, time_s=index / fps) for image in (frame.depth, frame.color))
         yield replace(frame, index=index, time_s=index / fps, depth=depth, color=color)
 
 
 def compare(title: str, sources: list[str], model: Model, turns: int) -> None:
+    """Time Mien and MediaPipe in turns on the same frames, and print the table."""
     frames, fps = decode(sources)
     uses: tuple[Use, ...] = USES if frames[0].depth else ("color",)
     analyzers = {use: Analyzer(model, use) for use in uses}

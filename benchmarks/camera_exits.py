@@ -3,8 +3,6 @@
 python -m benchmarks.camera_exits
 """
 
-import os
-import platform
 import signal
 import subprocess
 import sys
@@ -12,6 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.machine import hardware
 from tests.sensors.cameras.software_camera import environment_with_camera
 
 TARGET_S = 2.0
@@ -38,7 +37,7 @@ def seconds_to_exit(folder: Path, stalls: bool, interrupted: bool) -> float:
 
 
 def main() -> None:
-    print(f"{platform.platform()}, {os.cpu_count()} cores; target {TARGET_S:g} s")
+    print(f"{hardware()}; target {TARGET_S:g} s")
     cases = {"Ctrl-C": (False, True), "stall": (True, False), "Ctrl-C in a stall": (True, True)}
     for name, (stalls, interrupted) in cases.items():
         with tempfile.TemporaryDirectory() as folder:

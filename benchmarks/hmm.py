@@ -1,9 +1,8 @@
 """What the HMMs cost: a frame of the online filter, and a whole sequence beside hmmlearn.
 
-Run: python benchmarks/hmm.py
+Run: python -m benchmarks.hmm
 """
 
-import platform
 import time
 import timeit
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from hmmlearn.hmm import GMMHMM
 
+from benchmarks.machine import hardware
 from mien_models.maths.hmm.baum_welch import Hmm
 from mien_models.maths.hmm.forward_filter import ForwardFilter
 from mien_models.maths.hmm.loop import Loop
@@ -32,7 +32,7 @@ def report(name: str, job: Callable[[], object], calls: int) -> None:
 
 def main() -> None:
     use_one_core()
-    print(f"{platform.platform()}, one core")
+    print(f"{hardware()}; one core used")
     loop = Loop.typical(7)
     online, emissions, frame = (
         ForwardFilter(loop),

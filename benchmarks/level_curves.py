@@ -1,10 +1,9 @@
 """The `paper` features, against the same features from OpenCV with one distance transform per level.
 
-Run: python benchmarks/level_curves.py [SOURCE]
+Run: python -m benchmarks.level_curves [SOURCE]
 """
 
 import itertools
-import platform
 import sys
 import time
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from benchmarks.machine import hardware
 from mien_models.maths.arrays import Bool, Float32
 from mien_models.observe.depth.level_curves import (
     LEVELS,
@@ -37,7 +37,7 @@ def with_mien(images: list[Float32]) -> list[Float32]:
 
 
 def with_opencv(thinned: list[Bool]) -> list[Float32]:
-    """Handed its curves ready made, since OpenCV's main modules can't thin. Each map serves twice."""
+    """The features by OpenCV, which can't thin and so is handed its curves. Each map serves twice."""
     features = []
     for before, after in itertools.pairwise([mapped(curve) for curve in curves] for curves in thinned):
         distances = np.empty((LEVELS, SECTORS), np.float32)
@@ -51,6 +51,7 @@ def with_opencv(thinned: list[Bool]) -> list[Float32]:
 
 
 def mapped(curve: Bool) -> tuple[np.ndarray, np.ndarray]:
+    """A curve's pixels, and every pixel's distance from it."""
     return np.flatnonzero(curve), cv2.distanceTransform(
         (~curve).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE
     )
@@ -77,7 +78,7 @@ def main(source_text: str = "demo") -> None:
     difference = np.abs(np.subtract(with_mien(images), with_opencv(thinned))).max()
     mien_ms = best_ms_per_frame(lambda: with_mien(images), len(images))
     opencv_ms = best_ms_per_frame(lambda: with_opencv(thinned), len(images))
-    print(f"{platform.platform()}, one core, {len(images)} frames of {source_text}")
+    print(f"{hardware()}; one core used, {len(images)} frames of {source_text}")
     print(f"Mien, with banding, bridging and thinning  {mien_ms:6.2f} ms a frame")
     print(f"OpenCV, without them                       {opencv_ms:6.2f} ms a frame")
     print(f"{opencv_ms / mien_ms:.1f} times faster; the features differ by at most {difference:.1e} pixels")

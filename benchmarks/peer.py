@@ -31,7 +31,7 @@ class PeerError(Exception):
 
 
 class Peer:
-    """One face, with blendshapes and head pose: its quickest setting that gives what Mien gives."""
+    """MediaPipe in a process of its own: one face, with blendshapes and pose, as Mien gives."""
 
     def __init__(self, data: Path, stills: bool) -> None:
         self._arguments = [
@@ -70,6 +70,7 @@ class Peer:
 
 
 def cached_scores(data: Path, pictures: Sequence[UInt8], stills: bool) -> list[Scores]:
+    """MediaPipe's scores for these pictures, which are kept for the next run."""
     digest = hashlib.sha256(_WORKER.read_bytes() + bytes([stills]))
     for picture in pictures:
         digest.update(picture.tobytes())

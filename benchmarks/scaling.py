@@ -39,12 +39,16 @@ BUSY_SHARE = 0.7  # of a core, leaving room for bursts
 
 @dataclasses.dataclass
 class Recorded:
+    """What a real node said of one stream."""
+
     info: StreamInfo
     hello: dict
     frame: dict
 
 
 class ReplayedPipeline:
+    """Gives a `Node` many streams that analyse nothing."""
+
     aus_only = False
 
     def __init__(self, recorded: Recorded) -> None:
@@ -66,7 +70,7 @@ def own_cpu_s(pids: Sequence[int]) -> np.ndarray:
 def node_cores(
     color: bool, options: Sequence[str], count: int, seconds: float
 ) -> tuple[np.ndarray, Recorded]:
-    """For one stream at 30 fps: in all the node's processes, and in its server process alone."""
+    """The cores that one stream at 30 fps takes: in all the node's processes, and in its server alone."""
     with cameras(count, *options, color=color) as node:
         with node.events("s0") as events:
             recorded = Recorded(
@@ -85,7 +89,7 @@ def node_cores(
 async def relay_cores(
     broker: NatsServer, gateway: Server, recorded: Recorded, known: int, flowing: int, seconds: float
 ) -> np.ndarray:
-    """Rows: a known camera, its frames, following it, a subscriber. Columns: broker, gateway."""
+    """Cores for a known camera, its frames, following it and a subscriber, by broker and gateway."""
     pipelines = [ReplayedPipeline(recorded) for _ in range(known // STREAMS_PER_NODE)]
     streams = list(itertools.product(range(len(pipelines)), range(STREAMS_PER_NODE)))[:flowing]
     latencies_ms, readers = [], []

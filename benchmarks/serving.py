@@ -5,8 +5,6 @@ The subscribers run in this process, on the same cores as the server.
 """
 
 import asyncio
-import os
-import platform
 import signal
 import tempfile
 import time
@@ -18,6 +16,7 @@ import numpy as np
 import psutil
 import typer
 
+from benchmarks.machine import hardware
 from benchmarks.replay import prepare
 from tests.server import Server, wait_for
 from tests.subscribers import Tally, subscribe
@@ -29,18 +28,15 @@ app = typer.Typer(add_completion=False)
 
 @app.callback()
 def describe_machine() -> None:
-    cpuinfo = Path("/proc/cpuinfo")
-    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
-    cpu = next((line.split(": ")[1] for line in lines if line.startswith("model name")), platform.processor())
-    print(f"{cpu}, {os.cpu_count()} cores, {platform.system()}, load {psutil.getloadavg()[0]:.1f}")
+    print(hardware())
 
 
 @contextmanager
 def cameras(count: int, *more: object, color: bool = True, fps: float = 30) -> Iterator[Server]:
-    """Streams s0, s1 and so on, at 640×480."""
+    """Run a server with streams s0, s1 and so on, at 640×480."""
     with tempfile.TemporaryDirectory() as folder:
         frames = prepare(Path(folder, "frames"), color)
-        sources = [f"s{number}={frames}:{fps}" for number in range(count)]
+        sources = [f"s{number}=replay:{frames}:{fps}" for number in range(count)]
         with Server(*sources, *more, state_dir=folder, module="benchmarks.replay", echo=False) as server:
             time.sleep(SETTLE_S)
             yield server
@@ -55,7 +51,7 @@ def memory_mb(server: Server, measure: str = "rss") -> float:
 
 
 def heap_mb(server: Server) -> float:
-    """Without mapped files, so that the replayed frames don't hide growth."""
+    """The server's memory without mapped files, so that the replayed frames don't hide growth."""
     return sum(info.rss - info.shared for info in map(psutil.Process.memory_info, processes(server))) / 1e6
 
 

@@ -46,6 +46,8 @@ _DARK_GAIN, _DARK_NOISE = 0.03, 2.0
 
 @dataclass(frozen=True, eq=False)
 class Still:
+    """One labelled frame."""
+
     person: str
     pose: int
     face: str
@@ -74,7 +76,7 @@ def stills() -> list[Still]:
 
 
 def analyse(runner: Runner, use: Use, baseline: str, chosen: list[Still]) -> Results:
-    """`baseline` is "none", or the person's neutral still of their "own pose" or the "frontal" one."""
+    """Analyse stills with `baseline` "none", or the neutral in their "own pose" or the "frontal" one."""
     neutrals = {(still.person, still.pose): still for still in chosen if still.face == "neutral"}
     results: Results = {}
     for (person, pose), group in groupby(chosen, lambda still: (still.person, still.pose)):

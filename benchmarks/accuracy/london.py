@@ -13,6 +13,8 @@ from mien_sensors.frame import Frame
 
 @dataclass(frozen=True, slots=True)
 class SitterFaces:
+    """One person's two photos, and what the model made of them."""
+
     groups: tuple[str, str]  # gender and ethnicity, in the data set's words
     photos: tuple[Frame, Frame]
     neutral: Face | None

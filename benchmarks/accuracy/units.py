@@ -20,7 +20,7 @@ _DECIMALS = 4
 
 
 def probability(face: Face | None, units: str) -> float | None:
-    """Of any of the units, which exclude each other."""
+    """The probability of any of the units, which exclude each other."""
     values = [face.aus[unit] if face else None for unit in units.split("+")]
     return None if None in values else sum(round(value or 0.0, _DECIMALS) for value in values)
 

@@ -38,6 +38,7 @@ Traits = dict[Input, Float32]
 
 
 def read(frames: Iterable[Frame]) -> Traits:
+    """The traits of every clear reading in these frames of one person."""
     rows: dict[Input, list[Float32]] = {}
     for frame in frames:
         for seen in Observer(None, stills=True, max_faces=1).step(frame):
@@ -56,6 +57,7 @@ def filmed(assets: Assets, seed: int) -> Iterator[Frame]:
 
 
 def photographed(paths: Iterable[Path], seed: int) -> Iterator[Frame]:
+    """One person's photos, as several cameras would have taken them."""
     for shot, path in enumerate(paths):
         photo = np.asarray(cv2.resize(read_photo(path), (320, 320), interpolation=cv2.INTER_AREA), np.uint8)
         for camera in range(_RETAKES):

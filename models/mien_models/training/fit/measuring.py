@@ -29,6 +29,7 @@ Networks = Mapping[Input, InputNetworks]
 
 
 def networks_of(live: LiveModel) -> dict[Input, InputNetworks]:
+    """A model's features and networks, without what reads them."""
     return {
         name: InputNetworks(features, part.population.network, part.personal.network)
         for name, (features, part) in live.inputs.items()
