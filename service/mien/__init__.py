@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from mien.client.subscription import Subscription, connect
-    from mien.pipeline.offline import analyze
+    from mien.offline import analyze
     from mien.protocol.episodes import EpisodeTracker
     from mien_sensors.errors import InputError
 
@@ -19,7 +19,7 @@ _MODULES = {
     "EpisodeTracker": "mien.protocol.episodes",
     "InputError": "mien_sensors.errors",
     "Subscription": "mien.client.subscription",
-    "analyze": "mien.pipeline.offline",
+    "analyze": "mien.offline",
     "connect": "mien.client.subscription",
 }
 

@@ -50,7 +50,7 @@ class Session:
         neutral: Baseline | None = None,
         pins: Iterable[Pin] = (),
     ) -> None:
-        """`pins` are those of an earlier session's `people`, which this one carries on from."""
+        """Start the first run. `pins` are those of an earlier session, which this one carries on from."""
         check_model(model, model_name, use=use, stills=stills, aus_only=aus_only, neutral=bool(neutral))
         self._analyzer = Analyzer(model, use, stills, max_faces, neutral, pins)
         self.people = self._analyzer.people

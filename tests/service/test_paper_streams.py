@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import mien
 from mien.cli.main import app
-from mien.pipeline.neutral import load_neutral
+from mien.neutral import load_neutral
 from mien_models.maths.projection import Projection
 from mien_models.measure.baseline import baseline_to_bytes
 from mien_models.model import load_model, model_to_bytes
@@ -19,7 +19,7 @@ from tests import needs
 from tests.models.filming import recorded
 from tests.server import Server
 from tests.service.cli.test_serve import refusal
-from tests.service.pipeline.test_stream_analysis import PUSHED, pushed_stream
+from tests.service.pipeline.children.test_stream_analysis import PUSHED, pushed_stream
 from tests.service.recordings import demo_frames
 
 LABELS = ("happiness", "surprise")

@@ -15,8 +15,8 @@ import typer
 
 from mien.cli.interruption import stop_request
 from mien.cli.report import EXIT_SKIPPED_FRAMES, AnalysisReport
+from mien.offline import OfflineAnalysis
 from mien.outputs.files import Write, json_lines, message_file
-from mien.pipeline.offline import OfflineAnalysis
 from mien.protocol.episodes import EpisodeTracker
 from mien.protocol.messages import EpisodeMessage, FrameMessage
 from mien.session import Analysed

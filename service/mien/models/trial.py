@@ -37,7 +37,7 @@ async def try_model(data: bytes, name: str) -> ModelSummary:
     """Load the model and run it on real frames, in a process of its own. Raises `Refusal`."""
     summary = await summary_of(data, name)  # what isn't a model at all doesn't cost a process
     try:
-        await call_in_child("mien.pipeline.jobs:run_model", data, name, timeout_s=TRIAL_WITHIN_S)
+        await call_in_child("mien.pipeline.children.jobs:run_model", data, name, timeout_s=TRIAL_WITHIN_S)
     except InputError as error:
         raise Refusal(422, str(error)) from None
     except ChildGone as error:

@@ -89,6 +89,6 @@ class _Outlets:
             self._faces.push_sample([math.nan if value is None else value for value in sample], captured_s)
 
     def push_episode(self, episode: EpisodeMessage) -> None:
-        """Stamped with the frame where it began or ended, not the later one that confirmed it."""
+        """Send a marker, stamped with the frame where it began or ended, not the one that confirmed it."""
         media_s = episode["start"] if episode["end"] is None else episode["end"]
         self._markers.push_sample([encode(episode).decode()], media_s + self._lsl_minus_media_s)

@@ -117,10 +117,10 @@ class OscOutput:
 
 @lru_cache(maxsize=1024)
 def _address(pattern: str, key: str) -> str:
-    """A class may be named anything, and OSC gives a meaning to many characters."""
+    """Put a key into an address, without the many characters to which OSC gives a meaning."""
     return pattern.format(re.sub(r"[^\w-]", "_", key))
 
 
 def _arguments(value: Any) -> list[float | int | str]:
-    """A flag goes as 0 or 1, which every patching tool reads."""
+    """List a value's OSC arguments. A flag goes as 0 or 1, which every patching tool reads."""
     return value if isinstance(value, list) else [int(value) if isinstance(value, bool) else value]

@@ -121,7 +121,7 @@ class Pipeline:
         await Supervisor(stream, worker, spec, self._options.loop, essential).run()
 
     async def _load_neutral(self, stream: Stream, worker: Worker, neutral: str) -> None:
-        job = "mien.pipeline.jobs:make_baseline"
+        job = "mien.pipeline.children.jobs:make_baseline"
         try:
             baseline = await call_in_child(job, neutral, self._options.analysis.use)
         except ChildGone as error:

@@ -26,6 +26,7 @@ CAMERA_OPENS_WITHIN_S = 60.0
 RECORDING_OPENS_WITHIN_S = 600.0  # meshes compile their own kernels, and a kill would only start that again
 HEALTHY_AFTER_S = 10.0
 _CHECK_EVERY_S = 0.1
+_CAPTURE = "mien.pipeline.children.capture:capture"
 
 log = logging.getLogger(__name__)
 
@@ -82,9 +83,7 @@ class Supervisor:
         doorbell, button = Pipe(duplex=False)
         with doorbell:
             with button:
-                child = Child(
-                    "mien.pipeline.capture:capture", self._spec, self._loop, self._first_unpublished, button
-                )
+                child = Child(_CAPTURE, self._spec, self._loop, self._first_unpublished, button)
             try:
                 async with child:
                     log.debug("Capture started", extra={"stream": self._stream.name, "pid": child.pid})

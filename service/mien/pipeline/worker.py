@@ -104,7 +104,7 @@ class Worker:
 
     async def _run_process(self) -> None:
         model = self.model
-        async with Child("mien.pipeline.worker_process:analyse", model, self._options) as child:
+        async with Child("mien.pipeline.children.worker_process:analyse", model, self._options) as child:
             log.info("Worker started", extra={"pid": child.pid})
             if await child.receive(SLOW_START_S) is None:
                 self._explain_delay()

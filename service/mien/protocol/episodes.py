@@ -3,8 +3,9 @@
 import itertools
 from dataclasses import dataclass
 
+from mien.protocol.conversions import most_probable
 from mien.protocol.face_fields import FaceMessage
-from mien.protocol.messages import EndReason, EpisodeMessage, FrameMessage, top_class
+from mien.protocol.messages import EndReason, EpisodeMessage, FrameMessage
 from mien_models.vocabulary import NEUTRAL
 
 # Hysteresis in level and in time. The levels sum to one, so a face's next class can't begin
@@ -95,9 +96,13 @@ class EpisodeTracker:
         events = []
         earlier, self._candidates = self._candidates, {}
         for face_id, face in faces.items():
-            expression = top_class(face)
+            expression = most_probable(face["expression"])
             current = self._open.get(face_id)
-            if expression == NEUTRAL or face["expression"][expression] < START_PROBABILITY:
+            if (
+                expression is None
+                or expression == NEUTRAL
+                or face["expression"][expression] < START_PROBABILITY
+            ):
                 continue
             if current and current.expression == expression:
                 continue

@@ -173,7 +173,7 @@ def _within_limit(color: ColorImage) -> ColorImage:
 
 
 def _jpeg_size(jpeg: bytes) -> tuple[int, int]:
-    """Refuses any marker that the decoder might skip differently, so that both find the same size."""
+    """Read the width and height, refusing any marker that the decoder might skip differently."""
     if not jpeg.startswith(b"\xff\xd8"):
         raise InputError("The picture is not a JPEG.")
     if jpeg.rfind(b"\xff\xd9") < jpeg.rfind(b"\xff\xda"):

@@ -177,11 +177,6 @@ def status_of(hello: HelloMessage) -> StatusMessage:
     return cast(StatusMessage, {"type": "status", **shared})
 
 
-def top_class(face: FaceMessage) -> str:
-    """Name the face's most probable class."""
-    return max(face["expression"], key=face["expression"].__getitem__)
-
-
 def parse_fields(text: str) -> frozenset[str]:
     """Read the face fields in a comma-separated list. `faces` stands for all that need no request.
 

@@ -15,8 +15,8 @@ from typer.testing import CliRunner
 
 import mien
 from mien.cli.main import app
-from mien.pipeline.neutral import load_neutral
-from mien.protocol.messages import top_class
+from mien.neutral import load_neutral
+from mien.protocol.conversions import most_probable
 from mien_models.analyzer import Analyzer
 from mien_models.measure.baseline import baseline_to_bytes
 from mien_sensors.errors import InputError, SourceError
@@ -67,7 +67,8 @@ def test_stills_owe_nothing_to_each_other_and_a_neutral_can_be_saved(tmp_path):
     (saved := tmp_path / "me.download").write_bytes(baseline_to_bytes(load_neutral("demo@0:2", "depth")))
     options = ("--stills", "--use", "depth", "--neutral")
     (face,) = lines("demo@88:91", *options, "demo@0:2")[-1]["faces"]
-    assert (top_class(face), face["baseline"], face["evidence"]) == ("happiness", "personal", ["depth"])
+    assert most_probable(face["expression"]) == "happiness"
+    assert (face["baseline"], face["evidence"]) == ("personal", ["depth"])
     assert lines("demo@90:91", *options, saved)[0]["faces"] == [face]
     assert "same kind of camera" in refusal("demo", "--use", "color", "--neutral", saved)
 

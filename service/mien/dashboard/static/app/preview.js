@@ -1,4 +1,4 @@
-// A stream's pictures, in the format of mien/preview.py. The server makes them only while they are watched.
+// A stream's pictures, in the format of mien/protocol/preview.py. They are made only while watched.
 
 import { connect, streamPath } from "../mien.js";
 

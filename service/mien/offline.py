@@ -5,7 +5,7 @@ from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 
-from mien.pipeline.neutral import load_neutral
+from mien.neutral import load_neutral
 from mien.protocol.messages import FrameMessage
 from mien.protocol.naming import assign_neutrals, name_sources
 from mien.session import Analysed, Session, check_model

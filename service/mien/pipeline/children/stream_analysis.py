@@ -62,6 +62,7 @@ class StreamAnalysis:
         self._lap: int | None = None
         self._run = ""
         self._faces: list[Face] = []  # of the latest frame
+        self._unreadable = False  # the latest frame was, so `people` still knows the faces of an earlier one
         self._capture: _PendingCapture | None = None
         self._reported_pins: object = None
 
@@ -86,6 +87,7 @@ class StreamAnalysis:
         analysed = self.session.step(arrival.frame, arrival.unix_s)
         frame, message = analysed.frame, analysed.message
         self._run, self._faces = message["run"], analysed.faces
+        self._unreadable = "error" in message
         yield from self.changed_pins()
         yield TimedMessage(message, reopened, skipped, arrival.clock_s, started_s, time.perf_counter())
         if self.watched and isinstance(frame, Frame) and self._previews.admits(started_s):
@@ -108,10 +110,8 @@ class StreamAnalysis:
 
     def change_baseline(self, call: int, change: ChangeBaseline) -> bytes | Refusal | None:
         """Carry out a request. None means that a capture has begun, and `finished_capture` will answer."""
-        if change.action == "capture" and (self._capture or not self.reader):
-            return Refusal(
-                409, "Another capture is under way." if self._capture else "No frames are arriving."
-            )
+        if change.action == "capture" and (obstacle := self._obstacle_to_capture()):
+            return Refusal(409, obstacle)
         people = self.session.people
         try:
             match change.action:
@@ -133,3 +133,10 @@ class StreamAnalysis:
         except NoBaselineError as error:
             return Refusal(404, str(error))
         return b""
+
+    def _obstacle_to_capture(self) -> str | None:
+        if self._capture:
+            return "Another capture is under way."
+        if not self.reader:
+            return "No frames are arriving."
+        return "The latest frame couldn't be read. Try again." if self._unreadable else None

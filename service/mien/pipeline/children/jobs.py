@@ -1,6 +1,6 @@
 """Heavy work that runs in a short-lived process, where it can't stall a stream."""
 
-from mien.pipeline.neutral import load_neutral
+from mien.neutral import load_neutral
 from mien_models.analyzer import warm_up
 from mien_models.measure.baseline import baseline_to_bytes
 from mien_models.model import model_from_bytes

@@ -1,6 +1,6 @@
 """Baselines on a real server, whose worker is killed along the way."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
@@ -9,9 +9,9 @@ import cv2
 import psutil
 import pytest
 
-from mien.pipeline.neutral import load_neutral
+from mien.neutral import load_neutral
 from mien.protocol import ingest as ingest_format
-from mien.protocol.messages import top_class
+from mien.protocol.conversions import most_probable
 from mien_models.measure.baseline import baseline_to_bytes
 from tests import needs
 from tests.models.filming import recorded
@@ -96,7 +96,7 @@ def test_a_captured_baseline_reads_its_person_and_nobody_else_even_on_the_next_w
         def check_both():
             for frame in arrives(other):
                 assert frame["baseline_waiting"] and not frame["faces"][0]["pinned"]
-            assert top_class(frame["faces"][0]) == "neutral"
+            assert most_probable(frame["faces"][0]["expression"]) == "neutral"
             frame = arrives(owner)[-1]
             assert frame["faces"][0]["pinned"] and not frame["baseline_waiting"]
 
@@ -110,6 +110,25 @@ def test_a_captured_baseline_reads_its_person_and_nobody_else_even_on_the_next_w
         check_both()
         assert server.http.delete(PUSHED).status_code == 204
         assert not any(frame["baseline_waiting"] for frame in arrives(other))
+
+
+def test_a_capture_that_is_refused_after_an_unreadable_frame_pins_nothing(server, webcam_frame):
+    too_small = replace(webcam_frame.color, pixels=webcam_frame.color.pixels[:8, :8])
+    with pushed_stream(server) as show:
+        assert show(webcam_frame)["faces"]
+        assert "error" in show(replace(webcam_frame, color=too_small))
+        response = server.http.post(PUSHED)
+        assert response.status_code == 409 and "couldn't be read" in response.json()["error"]
+        assert not any(show(webcam_frame)["faces"][0]["pinned"] for _ in range(8))
+
+
+def test_a_capture_is_answered_when_its_producer_leaves(server, webcam_frame):
+    with ThreadPoolExecutor() as pool:
+        with pushed_stream(server) as show:
+            assert show(webcam_frame)["faces"]
+            captures = as_completed([pool.submit(server.http.post, PUSHED) for _ in range(2)])
+            assert "under way" in next(captures).result().json()["error"]  # so the other one has begun
+        assert "face was lost" in next(captures).result().json()["error"]
 
 
 def test_the_server_holds_pins_without_loading_kernels(server):

@@ -6,6 +6,7 @@ import threading
 import time
 from multiprocessing.connection import wait
 
+from mien.pipeline.children.stream_analysis import StreamAnalysis
 from mien.pipeline.commands import (
     Alive,
     AnalysisOptions,
@@ -22,7 +23,6 @@ from mien.pipeline.commands import (
     Swapped,
     Watch,
 )
-from mien.pipeline.stream_analysis import StreamAnalysis
 from mien.protocol.refusal import Refusal
 from mien.session import check_model
 from mien_models.analyzer import warm_up
@@ -106,7 +106,10 @@ class _WorkerLoop:
             case Watch():
                 self._streams[command.stream].watched = command.watched
             case Close():
-                self._streams.pop(command.stream).feed(Feed(command.stream, None))
+                stream = self._streams.pop(command.stream)
+                stream.feed(Feed(command.stream, None))
+                if reply := stream.finished_capture():
+                    self._link.send(reply)
             case ChangeBaseline():
                 return self._streams[command.stream].change_baseline(call, command)
             case Prepare():
