@@ -36,7 +36,7 @@ class Analyzer:
         neutral: Baseline | None = None,
         pins: Iterable[Pin] = (),
     ) -> None:
-        """`stills` treats frames as unrelated pictures. `pins` are those of an earlier `people`."""
+        """Start a stream. `stills` takes frames as unrelated. `pins` are those of an earlier `people`."""
         self.people = People(model, stills, pins)
         self._model, self._use, self._stills, self._max_faces = model, use, stills, max_faces
         self._sequence: str | None = None
@@ -60,6 +60,7 @@ class Analyzer:
         if self._stills or frame.sequence != self._sequence:
             self._sequence = frame.sequence
             self.reset()
+        self._seen = []  # a frame that fails has no views
         self._seen = self._observer.step(frame, self.people.gabor_indices, motion=bool(self._model.paper))
         return self.people.step(self._seen, frame.time_s)
 

@@ -31,16 +31,20 @@ _PICKLE_AND_ZIP_MARKS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"P
 
 @dataclasses.dataclass(frozen=True)
 class Format(Generic[Value]):
+    """Writes and reads one kind of file, which holds a `root`. It reads every version up to its own."""
+
     name: str
     version: int
     root: type[Value]
 
     def to_bytes(self, value: Value) -> bytes:
+        """Write a value in the present version."""
         tensors: dict[str, np.ndarray] = {}
         header = {"format": self.name, "version": self.version, "value": _flatten(value, self.name, tensors)}
         return safetensors.numpy.save(tensors, {"mien": json.dumps(header, allow_nan=False)})
 
     def from_bytes(self, data: bytes, file_name: str) -> Value:
+        """Read a whole file, or raise an `InputError` that names it and the field at fault."""
         with self._blaming(file_name):
             tree = self._tree(data)
             try:
@@ -50,7 +54,7 @@ class Format(Generic[Value]):
             return typing.cast(Value, _build(self.root, tree, self.name, tensors))
 
     def from_header(self, start: bytes, file_name: str) -> Value:
-        """For a root without arrays, which may name only some of the stored fields."""
+        """Read a root without arrays from the start of a file. It may name only some of the fields."""
         with self._blaming(file_name):
             tree = self._tree(start)
             wanted = {name: tree.get(name) for name in typing.get_type_hints(self.root)}
@@ -87,7 +91,7 @@ class Format(Generic[Value]):
 
 
 def read_file(path: Path, most_bytes: int) -> bytes:
-    """Up to that many bytes from the start."""
+    """Read up to `most_bytes` from the start of a file, or raise `InputError`."""
     try:
         with path.open("rb") as file:
             return file.read(most_bytes)
@@ -158,7 +162,7 @@ def _dataclass(kind: Any, node: Any, path: str, tensors: dict[str, np.ndarray]) 
     hints = typing.get_type_hints(kind)
     stored = [field for field in dataclasses.fields(kind) if field.init]
     names = [field.name for field in stored]
-    needed = {field.name for field in stored if field.default is dataclasses.MISSING}
+    needed = {field.name for field in stored if field.default is field.default_factory is dataclasses.MISSING}
     require(
         isinstance(node, dict) and needed <= set(node) <= set(names), f"{path} must have {', '.join(names)}"
     )

@@ -189,6 +189,26 @@ def test_a_baseline_returns_to_its_person_and_reads_nobody_else(given, owner, ot
     assert states == [("neutral", True, False), ("neutral", False, True), ("neutral", True, False)]
 
 
+def test_a_baseline_loaded_on_a_persons_last_frame_reads_nobody_else():
+    (owner,), (other,) = (recorded(needs.data(f"london/neutral/{number}.jpg")) for number in ("001", "006"))
+    analyzer = Analyzer(MODEL)
+    for frame in played([owner] * 15, fps=5):
+        (face,) = analyzer.step(frame)
+    assert face.baseline == "personal"  # so only the responses that the model needs were read
+    analyzer.people.pin_baseline(baseline_from_frames([owner], None))
+    later = played([other, owner], fps=0.2, start_s=10)
+    assert [analyzer.step(frame)[0].pinned for frame in later] == [False, True]
+
+
+def test_a_frame_that_fails_leaves_no_views_of_the_one_before(demo):
+    analyzer = Analyzer(MODEL, "depth")
+    analyzer.step(demo[0])
+    assert len(analyzer.views()) == 1
+    with pytest.raises(InputError):
+        analyzer.step(replace(demo[1], depth=None))
+    assert analyzer.views() == []
+
+
 def test_from_depth_too_a_baseline_waits_for_its_person():
     owner, other = (film(one, scripts.rest(one, fps=5, duration_s=2)) for one in (stranger(1), stranger(2)))
     empty = [replace(owner[0], depth=blanked(owner[0].depth))] * 15

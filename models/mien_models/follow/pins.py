@@ -35,7 +35,7 @@ class _Claim:
     pin: Pin
     holder: int | None = None
     bystanders: set[int] = field(default_factory=set)  # seen beside the holder, and so other people
-    absent: bool = False  # the holder wasn't in the last frame
+    unconfirmed: bool = False  # the holder's id has been away, and not yet seen clearly again
     looked_s: float = -math.inf
 
     def __post_init__(self) -> None:
@@ -43,6 +43,13 @@ class _Claim:
 
     def unlikeness(self, signature: Signature) -> float:
         return min(unlikeness(look, signature) for look in (self.at_rest, *self.pin.looks))
+
+    def confirm(self, signature: Signature, quality: float) -> None:
+        """Check the face that came back under the holder's id. Only a clear reading can settle it."""
+        if quality >= _CLEAR_QUALITY:
+            self.unconfirmed = False
+            if _STRANGER_UNLIKENESS < self.unlikeness(signature) < math.inf:
+                self.holder = None
 
     def remember(self, signature: Signature, quality: float, time_s: float) -> None:
         looks = self.pin.looks
@@ -87,8 +94,10 @@ class Pins:
             and claim.holder != seen.id
             and (seen.id in claim.bystanders or claim.unlikeness(signature) >= 1)
         ]
-        claim = _Claim(Pin(baseline), seen.id)
-        claim.remember(signature, _quality(seen), time_s)
+        # A reading with only part of the Gabor bank has no signature. The baseline's own stands in for it,
+        # since a pin without looks would go to whoever comes next.
+        claim = _Claim(Pin(baseline, (signature or signature_of(baseline.values),)), seen.id)
+        claim.looked_s = time_s if signature else -math.inf
         self._claims = [*others[1 - MAX_PINS :], claim]
 
     def remove(self, face_id: int | None) -> None:
@@ -106,19 +115,21 @@ class Pins:
         faces = {face.id: (_signature(face), _quality(face)) for face in seen}
         for claim in self._claims:
             claim.bystanders.intersection_update(remembered)
-            if claim.holder not in remembered or _is_mistaken(claim, faces):
+            if claim.holder not in remembered:
                 claim.holder = None
+            elif claim.unconfirmed and claim.holder in faces:
+                claim.confirm(*faces[claim.holder])
+            claim.unconfirmed = claim.holder is not None and (claim.unconfirmed or claim.holder not in faces)
         self._recognise(faces)
         for claim in self._claims:
             if claim.holder is None and not claim.pin.looks:
                 claim.holder = next((face_id for face_id in faces if face_id not in self.held), None)
-            claim.absent = claim.holder not in faces
             if claim.holder in faces:
                 claim.bystanders = (claim.bystanders | faces.keys()) - {claim.holder}
                 claim.remember(*faces[claim.holder], time_s)
 
     def _recognise(self, faces: dict[int, tuple[Signature, float]]) -> None:
-        """The closest matches choose first."""
+        """Hand each waiting pin to a face that resembles it. The closest matches choose first."""
         matches = [
             (distance, face_id, claim)
             for claim in self._claims
@@ -129,18 +140,11 @@ class Pins:
         ]
         for _, face_id, claim in sorted(matches, key=lambda match: match[0]):
             if claim.holder not in faces and face_id not in self.held:
-                claim.holder = face_id
+                claim.holder, claim.unconfirmed = face_id, False
 
 
 def _match_limit(quality: float) -> float:
     return 1.0 if quality >= _CLEAR_QUALITY else _POOR_UNLIKENESS
-
-
-def _is_mistaken(claim: _Claim, faces: dict[int, tuple[Signature, float]]) -> bool:
-    if claim.holder not in faces or not claim.absent:
-        return False
-    signature, quality = faces[claim.holder]
-    return quality >= _CLEAR_QUALITY and _STRANGER_UNLIKENESS < claim.unlikeness(signature) < math.inf
 
 
 def _signature(seen: Observation) -> Signature:

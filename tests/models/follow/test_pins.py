@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -57,6 +58,17 @@ def test_a_stranger_who_returns_under_the_holders_id_does_not_keep_it():
     pins.attach(baseline(ANN), face(0, ANN), 0)
     assert holders(pins, 0.5, remembered=[0]) == [0]
     assert holders(pins, 1, face(0, BO)) == []
+
+
+def test_a_stranger_under_the_holders_id_loses_it_once_they_are_seen_clearly():
+    pins = Pins()
+    pins.attach(baseline(ANN), face(0, ANN), 0)
+    holders(pins, 0.5, remembered=[0])
+    dim = replace(readings(BO)["color"], quality=0.2)
+    holders(pins, 1, replace(face(0, BO), readings={"color": dim}))
+    assert holders(pins, 1.1, face(0, BO)) == []
+    assert holders(pins, 9, face(1, BO)) == []
+    assert holders(pins, 15, face(2, ANN)) == [2]
 
 
 def test_each_person_gets_their_own_back_also_from_saved_pins():
