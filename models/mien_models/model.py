@@ -23,7 +23,7 @@ MAX_MODEL_BYTES = 64 * 2**20
 
 @dataclass(frozen=True)
 class Measurer:
-    """From one input's features under one kind of baseline, to evidence for the HMM and the DBN."""
+    """Turns one input's features, under one kind of baseline, into evidence for the HMM and the DBN."""
 
     network: Network
     expression: ExpressionReader
@@ -35,12 +35,16 @@ class Measurer:
 
 @dataclass(frozen=True)
 class InputModel:
+    """One input's measurers: for a stranger, and for a face with a baseline."""
+
     population: Measurer
     personal: Measurer
 
 
 @dataclass(frozen=True)
 class LiveModel:
+    """The `live` profile: both inputs' measurers, the expression HMM and the action model."""
+
     loop: Loop
     depth_features: DepthFeatures
     color_features: ColorFeatures
@@ -72,6 +76,8 @@ class LiveModel:
 
 @dataclass(frozen=True)
 class Model(ModelSummary):
+    """A whole model: its summary, and the part that its profile names."""
+
     live: LiveModel | None = None
     paper: PaperModel | None = None
 

@@ -5,6 +5,6 @@ from threadpoolctl import threadpool_limits
 
 
 def use_one_core() -> None:
-    """For a process that analyses frames: its work is too small to split, and pools spin while they wait."""
+    """Limit this process to one thread: a frame's work is too small to split, and idle pools spin."""
     threadpool_limits(1)
     cv2.setNumThreads(1)

@@ -24,7 +24,10 @@ _MAX_ABSENT_INTENSITY = PRESENT_INTENSITY - 0.06
 
 @dataclass(frozen=True, slots=True)
 class Actions:
-    """An AU that no present input can see is None. An intensity reaches the threshold exactly when active."""
+    """The AUs of a face in one frame.
+
+    One that no present input can see is None. An intensity reaches the threshold exactly when active.
+    """
 
     aus: dict[str, float | None]
     intensity: dict[str, float | None]
@@ -41,6 +44,8 @@ class _Reading:
 
 
 class ActionFilter:
+    """Filters the DBN and the pose node of one face, and smooths its intensities."""
+
     def __init__(self, model: ActionModel) -> None:
         self._model = model
         self._belief = ClusterFilter(model.plan)
@@ -49,7 +54,7 @@ class ActionFilter:
         self._intensities = np.full(len(model.aus), np.nan)
 
     def step(self, elapsed_s: float | None, evidence: Mapping[Input, Evidence]) -> Actions:
-        """`elapsed_s` is None for a first frame or an unrelated still."""
+        """Take in a frame's evidence, and return its AUs. `elapsed_s` is None for a first frame or still."""
         model = self._model
         if elapsed_s is None:
             self._belief.restart()

@@ -21,18 +21,20 @@ from mien_models.measure.network import AU_INTENSITIES, EXPRESSION_LOGITS
 from mien_models.observe.readings import Reading
 from mien_models.vocabulary import AUS, EXPRESSIONS, PRESENT_INTENSITY, BaselineState
 
-# Just short of round times, which whole numbers of frames would hit or miss by a rounding error.
-_USABLE_S = 0.297
-_SETTLED_S = 1.497
-_REFRESH_S = 0.297
-_CHALLENGE_S = 0.697
+# Taken off round times, which whole numbers of frames would otherwise hit or miss by a rounding error.
+_TOLERANCE_S = 0.003
+# How much rest founds a baseline, settles it, renews it, and lets a calmer look challenge it.
+_USABLE_S = 0.3 - _TOLERANCE_S
+_SETTLED_S = 1.5 - _TOLERANCE_S
+_REFRESH_S = 0.3 - _TOLERANCE_S
+_CHALLENGE_S = 0.7 - _TOLERANCE_S
 _CALMER_BY = 0.5  # in summed AU intensity
 _QUIET_INTENSITY = 0.9
 _QUIET_SMILE = 0.5
 _QUIET_LOG_ODDS = 2.0
 # An expression spoils the frames of its onset before it is seen, and a faint one is not seen in every frame.
-_BEFORE_S = 0.297
-_AFTER_S = 0.997
+_BEFORE_S = 0.3 - _TOLERANCE_S
+_AFTER_S = 1.0 - _TOLERANCE_S
 _MEMORY_S = 30.0
 _LONGEST_FRAME_S = 0.2
 # Parted lips are more often speech than rest, so they are slow to found a baseline.
@@ -45,7 +47,7 @@ Compare = Callable[[Float32, Neutral], Float32]
 
 
 def looks_at_rest(outputs: Float32) -> bool:
-    """From the population network. Lenient about a frown, which is how some faces rest."""
+    """Say whether the population network's outputs show rest. A frown may pass: some faces rest so."""
     odds = np.exp(outputs[EXPRESSION_LOGITS] - outputs[EXPRESSION_LOGITS].max())
     shares = dict(zip(EXPRESSIONS, (odds / odds.sum()).tolist(), strict=True))
     intensities = outputs[AU_INTENSITIES].tolist()
@@ -70,6 +72,8 @@ class _Look:
 
 
 class BaselineLearner:
+    """Learns a reading of `size` values. `neutral` is None until enough rest has been seen."""
+
     def __init__(self, size: int) -> None:
         self._size = size
         self._look = _Look(size)
@@ -93,7 +97,7 @@ class BaselineLearner:
         personal: Float32 | None,
         compare: Compare,
     ) -> None:
-        """`population` and `personal` are the two networks' outputs for this reading."""
+        """Take in the next reading. `population` and `personal` are the two networks' outputs for it."""
         weight_s = min(elapsed_s, _LONGEST_FRAME_S) * reading.quality
         if weight_s <= 0:
             return

@@ -30,6 +30,8 @@ class _Measured:
 
 
 class Channel:
+    """Measures one input's readings of a face against its pinned or learned baseline."""
+
     def __init__(self, name: Input, model: LiveModel) -> None:
         self._name = name
         self.forget()
@@ -43,6 +45,7 @@ class Channel:
         self._last_s = 0.0
 
     def forget(self) -> None:
+        """Drop the pinned baseline and the learned one."""
         self.pinned: Neutral | None = None
         self._learner = BaselineLearner(VALUE_COUNTS[self._name])
 
@@ -55,7 +58,7 @@ class Channel:
         return "personal" if self.pinned else self._learner.state
 
     def measure(self, reading: Reading, time_s: float) -> tuple[Float64, float, Evidence]:
-        """The log-likelihoods of the HMM's states, what they count for, and the evidence about AUs."""
+        """Turn a reading into the log-likelihoods of the HMM's states, their weight, and AU evidence."""
         last, neutral = self._last, self.neutral
         repeated = last and last.reading is reading and last.neutral is neutral
         now = last if last and repeated else self._measure(reading, neutral)
@@ -66,13 +69,14 @@ class Channel:
         return now.reader.log_likelihoods(expanded), now.reader.weight * reading.quality, now.actions
 
     def as_a_stranger(self) -> Float32:
-        """The population network's outputs for the reading last measured."""
+        """Give the population network's outputs for the reading last measured."""
         assert self._last
         if self._last.neutral is None:
             return self._last.outputs
         return self._part.population.network.run(self._features.population(self._last.reading.values))[1]
 
     def learn(self, elapsed_s: float, at_rest: bool, as_a_stranger: Float32) -> None:
+        """Offer the reading last measured to the baseline's learner."""
         assert self._last
         personal = self._last.outputs if self._last.neutral else None
         self._learner.step(self._last.reading, elapsed_s, at_rest, as_a_stranger, personal, self._compare)

@@ -32,10 +32,10 @@ class PaperModel:
             require(hmm.emissions.states <= _MAX_STATES, f"an HMM has at most {_MAX_STATES} states")
 
     def predict_proba(self, motion: Floats) -> Float64:
-        """The posterior over classes, from a sequence's (frames, 600) Chamfer distances."""
-        return classify(self.hmms, observe(self.projection, motion))
+        """Compute the posterior over classes, from a sequence's (frames, 600) Chamfer distances."""
+        return classify(self.hmms, project_motion(self.projection, motion))
 
 
-def observe(projection: Projection, motion: Floats) -> Floats:
+def project_motion(projection: Projection, motion: Floats) -> Floats:
     """Turn a sequence's Chamfer distances into the HMMs' observations."""
     return projection.transform(expand_context(np.asarray(motion, np.float32), CONTEXT))

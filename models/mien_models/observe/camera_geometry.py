@@ -9,26 +9,26 @@ from mien_sensors.frame import DepthImage, Frame, Intrinsics
 
 
 def project(points_mm: Floats, lens: Intrinsics) -> Float64:
-    """(..., 3) to (..., 2) pixels."""
+    """Project (..., 3) points in a camera's axes to its (..., 2) pixels."""
     return np.asarray(points_mm[..., :2] / points_mm[..., 2:] * (lens.fx, lens.fy) + (lens.cx, lens.cy))
 
 
 def to_picture_camera(points_mm: Float64, frame: Frame) -> Float64:
-    """From the depth camera to the one whose image gives the frame its size."""
+    """Move points from the depth camera to the one whose image gives the frame its size."""
     if frame.color is None or frame.depth_to_color is None:
         return points_mm
     return points_mm @ frame.depth_to_color[:3, :3].T + frame.depth_to_color[:3, 3]
 
 
 def line_of_sight(position_mm: Floats) -> Float64:
-    """The least rotation that turns the optical axis to that point."""
+    """Give the least rotation that turns the optical axis to that point."""
     x, y, z = (position_mm / math.hypot(*position_mm)).tolist()
     bend = 1 / (1 + z)
     return np.array([[1 - x * x * bend, -x * y * bend, x], [-x * y * bend, 1 - y * y * bend, y], [-x, -y, z]])
 
 
 def surface_behind(pixel: Floats, guess_mm: float, frame: Frame) -> Float64 | None:
-    """The point in the depth camera that a colour pixel shows, if depth has a reading there."""
+    """Find the point in the depth camera that a colour pixel shows, if depth has a reading there."""
     assert frame.depth and frame.color
     lens = frame.color.intrinsics
     ray = np.array([(pixel[0] - lens.cx) / lens.fx, (pixel[1] - lens.cy) / lens.fy, 1.0])

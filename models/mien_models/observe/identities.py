@@ -4,19 +4,23 @@ import itertools
 
 from mien_models.vocabulary import Input
 
-# A little longer than the trackers remember a face that they have lost.
-REMEMBER_S = 2.5
+# A face that was lost for no longer than this, and looks the same, keeps its track.
+TRACK_MEMORY_S = 2.0
+# A face id outlasts its tracks a little, so that a track that comes back still finds it.
+REMEMBER_S = TRACK_MEMORY_S + 0.5
 # A face that another replaces this quickly was cut away from, rather than lost and found.
 _CUT_S = 0.5
 
 
 class Identities:
+    """Numbers the faces of one stream from 0."""
+
     def __init__(self) -> None:
         self._ids = itertools.count()
         self._links: dict[tuple[Input, int], tuple[int, float]] = {}  # track: face id and when last seen
 
     def assign(self, faces: list[dict[Input, int]], time_s: float) -> list[int]:
-        """Each face is given by its track in the inputs that see it."""
+        """Return the id of each face, which is given by its track in each input that sees it."""
         self._links = {key: link for key, link in self._links.items() if abs(time_s - link[1]) <= REMEMBER_S}
         ids: dict[int, int] = {}
         # Colour tells people apart better than depth does, so it has the first say.

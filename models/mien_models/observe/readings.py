@@ -28,12 +28,15 @@ VALUE_COUNTS: dict[Input, int] = {"depth": LIVE_GRID.rows * LIVE_GRID.columns, "
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    """One input's measurements of a face in one frame."""
+
     values: Float32  # NaN for a hole in depth, and for a Gabor response that wasn't asked for
     quality: float  # 0 to 1
     warnings: tuple[str, ...] = ()
 
 
 def read_depth(head: Head) -> Reading:
+    """Read a head as its frontal range image, and judge it."""
     fit = head.fit
     height_mm = range_image(head.patch, fit.rotation, fit.position_mm, LIVE_GRID)
     on_face = face_template().coverage > 0
@@ -49,6 +52,7 @@ def read_depth(head: Head) -> Reading:
 
 
 def read_color(face: ColorFace, gabor_indices: Int64) -> Reading:
+    """Read a colour face's geometry, shapes and yaw, and the listed Gabor responses."""
     values = np.full(VALUE_COUNTS["color"], np.nan, np.float32)
     values[GEOMETRY] = geometry(face)
     values[GABOR][gabor_indices] = responses(face, gabor_indices)

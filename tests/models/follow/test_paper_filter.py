@@ -4,7 +4,7 @@ import pytest
 from mien_models.follow.paper_filter import PaperFilter
 from mien_models.maths.hmm.baum_welch import fit_hmm
 from mien_models.maths.projection import Projection
-from mien_models.measure.paper_model import PaperModel, observe
+from mien_models.measure.paper_model import PaperModel, project_motion
 from mien_models.observe.observer import Observation
 from mien_models.observe.readings import Reading
 
@@ -13,7 +13,8 @@ MOTION = RANDOM.random((60, 600), np.float32)
 PROJECTION = Projection(RANDOM.normal(0, 0.05, (1800, 3)).astype(np.float32), np.zeros(3, np.float32))
 # Classes so alike that no posterior saturates.
 HMMS = tuple(
-    fit_hmm([RANDOM.normal(size=(400, 3)) + observe(PROJECTION, MOTION).mean(axis=0)], 2, 1) for _ in "ab"
+    fit_hmm([RANDOM.normal(size=(400, 3)) + project_motion(PROJECTION, MOTION).mean(axis=0)], 2, 1)
+    for _ in "ab"
 )
 
 
@@ -33,7 +34,7 @@ def test_every_frame_gives_what_the_sequence_so_far_gives_as_a_whole():
 
 
 def test_what_has_left_the_window_no_longer_counts():
-    points = observe(PROJECTION, MOTION)[-10:]
+    points = project_motion(PROJECTION, MOTION)[-10:]
     log_odds = HMMS[0].score(points) - HMMS[1].score(points)
     first, second = streamed(PaperModel(PROJECTION, HMMS, window_frames=10))[-1]
     assert np.log(first / second) == pytest.approx(log_odds, abs=1e-4)

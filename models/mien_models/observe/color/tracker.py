@@ -14,10 +14,9 @@ from mien_models.observe.color.landmarks.search import (
 )
 from mien_models.observe.color.strangeness import strangeness
 from mien_models.observe.color.track import ColorTrack, measure
+from mien_models.observe.identities import TRACK_MEMORY_S
 from mien_sensors.frame import ColorImage
 
-# A face that was hidden for no longer than this, and looks the same, keeps its id.
-_REMEMBER_S = 2.0
 _MOST_REMEMBERED = 16
 # For this long after a loss, every frame is searched.
 _HUNT_S = 0.3
@@ -81,7 +80,7 @@ class ColorTracker:
         )
 
     def _follow(self, image: ColorImage) -> None:
-        recent = [track for track in self._lost if abs(image.time_s - track.measured_s) <= _REMEMBER_S]
+        recent = [track for track in self._lost if abs(image.time_s - track.measured_s) <= TRACK_MEMORY_S]
         self._lost = recent[-_MOST_REMEMBERED:]
         fits = []
         for old in self._tracks:

@@ -13,6 +13,7 @@ from mien_models.observe.depth.icp import HeadFit, fit_head
 from mien_models.observe.depth.noses import FARTHEST_MM, FILLS_THE_VIEW_MM, NEAREST_MM, find_noses
 from mien_models.observe.depth.patch import DepthPatch, cut_patch
 from mien_models.observe.depth.template import face_template
+from mien_models.observe.identities import TRACK_MEMORY_S
 from mien_sensors.frame import DepthImage
 
 # How often to look for more heads while some are tracked. With none, every frame is searched.
@@ -22,7 +23,6 @@ _CANDIDATES = 24
 # A head that is tracked already, or seen in colour too, may be half covered and still count.
 _KEEP_EVIDENCE = -2.5
 _SAME_HEAD_MM = 110.0
-_REMEMBER_S = 2.0
 _RETURN_MM = 300.0  # a lost head is recognised only this near where it was
 # In the template's modes. A face mostly stays this near its usual shape, and another's is seldom so near.
 _SAME_SHAPE = 1.2
@@ -77,7 +77,7 @@ class DepthTracker:
 
         `hints` gives the rotations and noses of faces that another input sees, besides the heads known.
         """
-        self._lost = [head for head in self._lost if abs(depth.time_s - head.seen_s) <= _REMEMBER_S]
+        self._lost = [head for head in self._lost if abs(depth.time_s - head.seen_s) <= TRACK_MEMORY_S]
         previous, self._heads = self._heads, []
         for head in previous:
             found = _follow(depth, head.fit)

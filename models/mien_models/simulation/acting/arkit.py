@@ -84,7 +84,7 @@ def replay(
     duration_s: float = 20,
     turn_deg: float = 15,
 ) -> Script:
-    """A stretch of the performance that the seed chooses. It has AUs, and no expression labels."""
+    """Script a stretch of the performance that the seed chooses. It has AUs, and no expression labels."""
     rng = np.random.default_rng(seed)
     duration_s = min(duration_s, performance.time_s[-1])
     stage = Stage(rng, duration_s, fps)

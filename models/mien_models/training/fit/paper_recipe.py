@@ -9,7 +9,7 @@ import numpy as np
 from mien_models.maths.arrays import Floats, Int64
 from mien_models.maths.hmm.baum_welch import Hmm, adapt, fit_hmm
 from mien_models.maths.projection import Projection, expand_context, fit_projection
-from mien_models.measure.paper_model import CONTEXT, MAX_WINDOW_FRAMES, PaperModel, observe
+from mien_models.measure.paper_model import CONTEXT, MAX_WINDOW_FRAMES, PaperModel, project_motion
 
 STATES = 5
 COMPONENTS = 16
@@ -53,7 +53,7 @@ class Projected:
         projection = fit_projection(expanded, parts, principal=PRINCIPAL_AXES, dimensions=PRINCIPAL_AXES)
         by_class: tuple[list[Floats], ...] = tuple([] for _ in range(max(labels) + 1))
         for motion, label in pairs:
-            by_class[label].append(observe(projection, motion))
+            by_class[label].append(project_motion(projection, motion))
         return cls(projection, by_class)
 
     def fit_ubm_map(self, seed: int) -> PaperModel:
@@ -76,7 +76,7 @@ def adapt_paper_model(model: PaperModel, motions: Sequence[Floats], labels: Sequ
     hmms = list(model.hmms)
     for label in set(labels):
         own = [motion for motion, its_label in zip(motions, labels, strict=True) if its_label == label]
-        hmms[label] = adapt(hmms[label], [observe(model.projection, motion) for motion in own])
+        hmms[label] = adapt(hmms[label], [project_motion(model.projection, motion) for motion in own])
     return PaperModel(model.projection, tuple(hmms), max(model.window_frames, _window_frames(motions)))
 
 
