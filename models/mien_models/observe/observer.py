@@ -7,7 +7,13 @@ import numpy as np
 
 from mien_models.maths.arrays import Float32, Float64, Int64
 from mien_models.maths.pose import Pose
-from mien_models.observe.camera_geometry import line_of_sight, project, surface_behind, to_picture_camera
+from mien_models.observe.camera_geometry import (
+    box_in_picture,
+    line_of_sight,
+    project,
+    surface_behind,
+    to_picture_camera,
+)
 from mien_models.observe.color.face import ColorFace
 from mien_models.observe.color.gabor import WHOLE_BANK
 from mien_models.observe.color.landmarks.topology import NOSE_TIP
@@ -48,7 +54,7 @@ class _Pair:
     @property
     def tracks(self) -> dict[Input, int]:
         depth: dict[Input, int] = {"depth": self.head.track} if self.head else {}
-        return depth | {"color": self.face.id} if self.face else depth
+        return depth | {"color": self.face.track} if self.face else depth
 
 
 class Observer:
@@ -80,7 +86,7 @@ class Observer:
             self._identities = Identities()
         ids = self._identities.assign([pair.tracks for _, pair in boxed], frame.time_s)
         self._shown = {face_id: pair for face_id, (_, pair) in zip(ids, boxed, strict=True)}
-        tracked = {pair.face.id for _, pair in boxed if pair.face}
+        tracked = {pair.face.track for _, pair in boxed if pair.face}
         self._color_readings = {key: last for key, last in self._color_readings.items() if key in tracked}
         self._motions = {
             key: one
@@ -112,10 +118,10 @@ class Observer:
             readings["depth"] = read_depth(pair.head)
         if pair.face:
             # The tracker hands back the same face for as long as it hasn't moved.
-            last = self._color_readings.get(pair.face.id)
+            last = self._color_readings.get(pair.face.track)
             if not (last and last[0] is pair.face and last[1] is gabor_indices):
                 last = pair.face, gabor_indices, read_color(pair.face, gabor_indices)
-            self._color_readings[pair.face.id], readings["color"] = last, last[2]
+            self._color_readings[pair.face.track], readings["color"] = last, last[2]
         best = max(readings.values(), key=lambda reading: reading.quality)
         useful = {name: one for name, one in readings.items() if one is best or one.quality >= _LEAST_QUALITY}
         return useful, best.warnings
@@ -185,14 +191,7 @@ class Observer:
         across, down = self._project(
             _OUTLINE_MM @ pair.head.fit.rotation.T + pair.head.fit.position_mm
         ).T.tolist()
-        width, height = frame.size
-        left, top = min(max(round(min(across)), 0), width - 1), min(max(round(min(down)), 0), height - 1)
-        return (
-            left,
-            top,
-            max(min(round(max(across)), width) - left, 1),
-            max(min(round(max(down)), height) - top, 1),
-        )
+        return box_in_picture((min(across), min(down), max(across), max(down)), *frame.size)
 
 
 class PaperFeatures:

@@ -12,7 +12,7 @@ from mien_models.observe.color.patch import ColorPatch
 class ColorFace:
     """A face's landmarks, pose, patch and quality. It holds no reference to the picture."""
 
-    id: int
+    track: int  # never given to a second person
     box: tuple[int, int, int, int]  # x, y, width and height, within the picture
     # (520, 3): the mesh, then `topology.REFINED`. z grows away from the camera, at the scale of x and y.
     points_px: Float32

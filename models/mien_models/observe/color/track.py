@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mien_models.maths.arrays import Float32, UInt8
+from mien_models.observe.camera_geometry import box_in_picture
 from mien_models.observe.color.alignment import align
 from mien_models.observe.color.face import ColorFace
 from mien_models.observe.color.landmarks.eyes import Eye, refine_eye
@@ -35,14 +36,14 @@ class ColorTrack:
     turn_deg: float  # since the measurement before
 
     def still_holds(self, pixels: UInt8, time_s: float) -> bool:
-        """Whether this frame shows the face just as it was measured, a moment ago."""
+        """Say whether this frame shows the face just as it was measured, a moment ago."""
         return 0 <= time_s - self.measured_s < _LONGEST_HOLD_S and is_still(
             self.glimpse, glimpse(pixels, self.region), self.face.patch.mean_level
         )
 
 
 def measure(
-    pixels: UInt8, mesh: FaceMesh, time_s: float, face_id: int, previous: ColorTrack | None = None
+    pixels: UInt8, mesh: FaceMesh, time_s: float, track: int, previous: ColorTrack | None = None
 ) -> ColorTrack:
     """Measure a face from its mesh: refine its eyes, align it, cut its patch and judge it."""
     points_px = np.empty((MESH_POINTS + len(REFINED), 3), np.float32)
@@ -56,7 +57,7 @@ def measure(
     patch = cut_patch(mesh, alignment)
     box, in_view = _box(mesh.points_px, pixels.shape[1], pixels.shape[0])
     quality, warnings = judge(mesh, points_px, alignment, patch, in_view)
-    face = ColorFace(face_id, box, points_px, alignment, patch, quality, warnings)
+    face = ColorFace(track, box, points_px, alignment, patch, quality, warnings)
     facing = float(face.rotation[2] @ previous.face.rotation[2]) if previous else 1.0
     turn_deg = math.degrees(math.acos(min(max(facing, -1.0), 1.0)))
     return ColorTrack(
@@ -66,10 +67,9 @@ def measure(
 
 def _box(points_px: Float32, width: int, height: int) -> tuple[tuple[int, int, int, int], float]:
     """The part of the points' box that lies in the picture, and its share of the whole."""
-    low_x, low_y, high_x, high_y = _bounds(points_px)
-    left, top = min(max(round(low_x), 0), width - 1), min(max(round(low_y), 0), height - 1)
-    across, down = max(min(round(high_x), width) - left, 1), max(min(round(high_y), height) - top, 1)
-    return (left, top, across, down), across * down / max((high_x - low_x) * (high_y - low_y), 1.0)
+    low_x, low_y, high_x, high_y = bounds_px = _bounds(points_px)
+    box = box_in_picture(bounds_px, width, height)
+    return box, box[2] * box[3] / max((high_x - low_x) * (high_y - low_y), 1.0)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Faces in colour pictures: found now and then by a detector, and followed by the mesh in between."""
 
+import itertools
 from dataclasses import replace
 
 from mien_models.observe.color.face import ColorFace
@@ -37,10 +38,10 @@ class ColorTracker:
         self.reset()
 
     def reset(self) -> None:
-        """Forget every face. Ids start again from 0."""
+        """Forget every face. Tracks are numbered again from 0."""
         self._tracks: list[ColorTrack] = []
         self._lost: list[ColorTrack] = []
-        self._next_id = 0
+        self._numbers = itertools.count()
         self._schedule = SearchSchedule()
 
     def find(self, image: ColorImage) -> list[ColorFace]:
@@ -57,7 +58,7 @@ class ColorTracker:
         return [measure(pixels, mesh, image.time_s, rank).face for rank, mesh in enumerate(meshes)]
 
     def step(self, image: ColorImage) -> list[ColorFace]:
-        """Follow the faces into the next frame, and return them largest first. A cut ends an id.
+        """Follow the faces into the next frame, and return them largest first. A cut ends a track.
 
         A face that hasn't moved is the very object that the last frame gave, for a few frames at most.
         """
@@ -87,7 +88,7 @@ class ColorTracker:
             if old.still_holds(image.pixels, image.time_s):
                 fits.append((0.0, old, old))
             elif mesh := fit_mesh(image.pixels, old.region, _FOLLOW_TOLERANCE):
-                new = measure(image.pixels, mesh, image.time_s, old.face.id, old)
+                new = measure(image.pixels, mesh, image.time_s, old.face.track, old)
                 fits.append((strangeness(old.face, new.face, old.turn_deg), old, new))
             else:
                 self._lost.append(old)
@@ -118,7 +119,7 @@ class ColorTracker:
             if track.region.offset_from(lost.region) < 1
         ]
         if nearby and min(nearby)[0] < 1:
-            face_id = self._lost.pop(min(nearby)[1]).face.id
+            number = self._lost.pop(min(nearby)[1]).face.track
         else:
-            face_id, self._next_id = self._next_id, self._next_id + 1
-        return replace(track, face=replace(track.face, id=face_id))
+            number = next(self._numbers)
+        return replace(track, face=replace(track.face, track=number))

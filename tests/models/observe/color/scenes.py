@@ -55,4 +55,4 @@ def follow(pictures, tracker=None, fps=30):
 
 
 def ids(frames):
-    return [[face.id for face in faces] for faces in frames]
+    return [[face.track for face in faces] for faces in frames]

@@ -32,7 +32,7 @@ def pair(left="001", right="006", left_px=70, right_px=55):
 @pytest.mark.parametrize("name", HARD_PICTURES)
 def test_hard_pictures_give_one_face_as_a_still_and_as_video(name):
     pixels = HARD_PICTURES[name]()
-    assert only_face(pixels).id == 0
+    assert only_face(pixels).track == 0
     assert ids(follow([pixels] * 3)) == [[0]] * 3
 
 
@@ -117,7 +117,7 @@ def test_a_head_that_speeds_up_to_8_degrees_a_frame_is_no_cut():
 
 def test_people_who_swap_places_never_get_each_others_ids():
     before, after = (
-        {face.box[0] < 320: face.id for face in faces}
+        {face.box[0] < 320: face.track for face in faces}
         for faces in follow([pair(left_px=60, right_px=60), pair("006", "001", 60, 60)])
     )
     assert len(before) == len(after) == 2
@@ -128,8 +128,8 @@ def test_people_who_swap_places_never_get_each_others_ids():
 def test_a_head_that_passes_before_another_keeps_its_own_id():
     behind = scene("006", span_px=55)
     frames = follow(scene("001", at=(x, 225), onto=behind) for x in range(110, 540, 10))
-    assert {faces[0].id for faces in frames} == {0}
-    assert all(face.id != 0 for faces in frames for face in faces[1:])
+    assert {faces[0].track for faces in frames} == {0}
+    assert all(face.track != 0 for faces in frames for face in faces[1:])
     assert len(frames[0]) == len(frames[-1]) == 2
 
 
@@ -186,6 +186,6 @@ def test_litert_is_not_imported_until_a_picture_comes():
 def test_keeps_a_dark_face_in_dim_noisy_video(seed):
     person, tracker = stranger(seed), ColorTracker()
     frames = film(person, scripts.mixed(person, seed, duration_s=1), "color", "poor webcam")
-    ids = [face.id for frame in frames for face in tracker.step(frame.color)]
+    ids = [face.track for frame in frames for face in tracker.step(frame.color)]
     assert len(ids) >= 0.8 * len(frames)
     assert set(ids) == {0}
