@@ -6,7 +6,7 @@ import pytest
 import safetensors.numpy
 
 from mien_models.analyzer import warm_up
-from mien_models.card import DEFAULT_MODEL_PATH, read_summary
+from mien_models.card import DEFAULT_MODEL_PATH, MODEL_VERSION, read_summary
 from mien_models.measure.baseline import Baseline, baseline_from_bytes, baseline_to_bytes
 from mien_models.model import load_model, model_from_bytes, model_to_bytes
 from mien_models.observe.readings import VALUE_COUNTS
@@ -40,7 +40,8 @@ def test_the_default_model_is_small_and_carries_its_card():
 
 
 def test_a_model_survives_its_file_unchanged():
-    assert model_to_bytes(load_model()) == DATA
+    header, tensors = opened()
+    assert model_to_bytes(load_model()) == closed(header | {"version": MODEL_VERSION}, tensors)
 
 
 @pytest.mark.parametrize(
