@@ -10,6 +10,7 @@ import numpy as np
 
 from mien_models.maths.arrays import UInt8
 from mien_sensors.errors import InputError
+from mien_sensors.recordings.image_decoder import read_color
 
 Split = Literal["train", "test"]
 SPLITS: tuple[Split, ...] = ("train", "test")
@@ -42,10 +43,10 @@ def find_sitters(neutral_folder: Path, smiling_folder: Path) -> list[Sitter]:
 
 def read_photo(path: Path) -> UInt8:
     """Read a photograph, scaled to a fixed height."""
-    encoded = np.fromfile(path, np.uint8)
-    pixels = cv2.imdecode(encoded, cv2.IMREAD_COLOR) if encoded.size else None
-    if pixels is None:
-        raise InputError(f"{path} is not a readable picture. {REMEDY}.")
+    try:
+        pixels = read_color(path)
+    except InputError as error:
+        raise InputError(f"{path} is not a readable picture. {REMEDY}.") from error
     scale = _HEIGHT_PX / len(pixels)
     return np.asarray(cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
 
