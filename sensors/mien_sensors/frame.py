@@ -78,3 +78,12 @@ class BadFrame:
     time_s: float
     error: str
     file: str | None = None
+
+
+def box_in_picture(
+    bounds_px: tuple[float, float, float, float], width: int, height: int
+) -> tuple[int, int, int, int]:
+    """Cut left, top, right and bottom edges to a picture, as x, y, width and height. It is never empty."""
+    low_x, low_y, high_x, high_y = map(round, bounds_px)
+    left, top = min(max(low_x, 0), width - 1), min(max(low_y, 0), height - 1)
+    return left, top, max(min(high_x, width) - left, 1), max(min(high_y, height) - top, 1)

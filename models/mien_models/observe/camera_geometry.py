@@ -13,15 +13,6 @@ def project(points_mm: Floats, lens: Intrinsics) -> Float64:
     return np.asarray(points_mm[..., :2] / points_mm[..., 2:] * (lens.fx, lens.fy) + (lens.cx, lens.cy))
 
 
-def box_in_picture(
-    bounds_px: tuple[float, float, float, float], width: int, height: int
-) -> tuple[int, int, int, int]:
-    """Cut left, top, right and bottom edges to a picture, as x, y, width and height. It is never empty."""
-    low_x, low_y, high_x, high_y = map(round, bounds_px)
-    left, top = min(max(low_x, 0), width - 1), min(max(low_y, 0), height - 1)
-    return left, top, max(min(high_x, width) - left, 1), max(min(high_y, height) - top, 1)
-
-
 def to_picture_camera(points_mm: Float64, frame: Frame) -> Float64:
     """Move points from the depth camera to the one whose image gives the frame its size."""
     if frame.color is None or frame.depth_to_color is None:

@@ -8,7 +8,6 @@ import numpy as np
 from mien_models.maths.arrays import Float32, Float64, Int64
 from mien_models.maths.pose import Pose
 from mien_models.observe.camera_geometry import (
-    box_in_picture,
     line_of_sight,
     project,
     surface_behind,
@@ -24,7 +23,7 @@ from mien_models.observe.identities import REMEMBER_S, Identities
 from mien_models.observe.readings import Reading, read_color, read_depth
 from mien_models.vocabulary import Input, Use
 from mien_sensors.errors import InputError
-from mien_sensors.frame import Frame, Intrinsics
+from mien_sensors.frame import Frame, Intrinsics, box_in_picture
 
 _FACE_HEIGHT_MM = 170.0
 # Temples, hairline and chin: a box like the one that colour gives.

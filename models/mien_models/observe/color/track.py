@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from mien_models.maths.arrays import Float32, UInt8
-from mien_models.observe.camera_geometry import box_in_picture
 from mien_models.observe.color.alignment import align
 from mien_models.observe.color.face import ColorFace
 from mien_models.observe.color.landmarks.eyes import Eye, refine_eye
@@ -16,6 +15,7 @@ from mien_models.observe.color.landmarks.topology import MESH_POINTS, REFINED
 from mien_models.observe.color.patch import cut_patch
 from mien_models.observe.color.quality import judge
 from mien_models.observe.color.stillness import glimpse, is_still
+from mien_sensors.frame import box_in_picture
 from mien_sensors.jit import kernel
 
 # A still face is measured again after this long: it is held for two frames at 30 a second.
