@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien_models.maths.arrays import Float32, Int64
+from mien_models.maths.arrays import Float32, Int64, UInt8
 from mien_models.maths.pose import Pose
 from mien_models.observe.color.face import ColorFace
 from mien_models.observe.color.gabor import GABOR_SIZE, responses
@@ -33,6 +33,7 @@ class Reading:
     values: Float32  # NaN for a hole in depth, and for a Gabor response that wasn't asked for
     quality: float  # 0 to 1
     warnings: tuple[str, ...] = ()
+    thumbnail: UInt8 | None = None  # colour only. It is no part of a baseline
 
 
 def read_depth(head: Head) -> Reading:
@@ -59,7 +60,7 @@ def read_color(face: ColorFace, gabor_indices: Int64) -> Reading:
     values[SHAPE_3D] = shape_3d(face).reshape(-1)
     values[SHAPE_2D] = shape_2d(face).reshape(-1)
     values[YAW] = Pose.of(face.rotation).yaw
-    return Reading(values, face.quality, face.warnings)
+    return Reading(values, face.quality, face.warnings, face.thumbnail)
 
 
 def as_range_image(values: Float32) -> Float32:

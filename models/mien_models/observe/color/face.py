@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mien_models.maths.arrays import Float32, Float64
+from mien_models.maths.arrays import Float32, Float64, UInt8
 from mien_models.observe.color.alignment import Alignment
 from mien_models.observe.color.landmarks.topology import MESH_POINTS
 from mien_models.observe.color.patch import ColorPatch
@@ -20,6 +20,7 @@ class ColorFace:
     patch: ColorPatch
     quality: float  # 0 to 1
     warnings: tuple[str, ...]
+    thumbnail: UInt8
 
     @property
     def landmarks_px(self) -> Float32:

@@ -15,6 +15,7 @@ from mien_models.observe.color.landmarks.topology import MESH_POINTS, REFINED
 from mien_models.observe.color.patch import cut_patch
 from mien_models.observe.color.quality import judge
 from mien_models.observe.color.stillness import glimpse, is_still
+from mien_models.observe.color.thumbnail import cut_thumbnail
 from mien_sensors.frame import box_in_picture
 from mien_sensors.jit import kernel
 
@@ -57,7 +58,9 @@ def measure(
     patch = cut_patch(mesh, alignment)
     box, in_view = _box(mesh.points_px, pixels.shape[1], pixels.shape[0])
     quality, warnings = judge(mesh, points_px, alignment, patch, in_view)
-    face = ColorFace(track, box, points_px, alignment, patch, quality, warnings)
+    face = ColorFace(
+        track, box, points_px, alignment, patch, quality, warnings, cut_thumbnail(mesh, alignment)
+    )
     facing = float(face.rotation[2] @ previous.face.rotation[2]) if previous else 1.0
     turn_deg = math.degrees(math.acos(min(max(facing, -1.0), 1.0)))
     return ColorTrack(

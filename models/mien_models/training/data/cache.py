@@ -143,6 +143,7 @@ def _save(file: IO[bytes], readings: Readings) -> None:
         arrays |= {f"{at} {column}": getattr(table, column) for column in _COLUMNS}
         arrays |= {f"{at} {name} quality": quality for name, quality in table.quality.items()}
         arrays |= {f"{at} {name} values": values for name, values in table.values.items()}
+        arrays |= {} if table.thumbnails is None else {f"{at} thumbnails": table.thumbnails}
     np.savez(file, notes=json.dumps(notes), allow_pickle=False, **arrays)
 
 
@@ -156,6 +157,7 @@ def _load(entry: Path) -> Readings:
                     **{column: stored[f"{at} {column}"] for column in _COLUMNS},
                     quality={name: stored[f"{at} {name} quality"] for name in names},
                     values={name: stored[f"{at} {name} values"] for name in names},
+                    thumbnails=stored.get(f"{at} thumbnails"),
                 )
             )
         return replace(

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mien_models.follow.people import People
-from mien_models.maths.arrays import Float32, Float64, Int64
+from mien_models.maths.arrays import Float32, Float64, Int64, UInt8
 from mien_models.maths.pose import Pose
 from mien_models.measure.baseline import Baseline, ReadingMeans
 from mien_models.model import Model
+from mien_models.observe.color.thumbnail import THUMBNAIL_SHAPE
 from mien_models.observe.observer import Observation, Observer
 from mien_models.observe.readings import VALUE_COUNTS, Reading
 from mien_models.results import Face
@@ -32,6 +33,7 @@ class Readings:
     boxes: Int64  # (rows, 4)
     quality: dict[Input, Float32]  # NaN where that input had no reading
     values: dict[Input, NDArray[np.float16]]
+    thumbnails: UInt8 | None = None  # (rows, *THUMBNAIL_SHAPE), where colour saw a face
     offered: tuple[Input, ...] = ()  # the inputs that were searched for faces
     # Each face that is the largest at some time, in the frames where it isn't. Its filters run there too.
     smaller: tuple["Readings", ...] = ()
@@ -48,11 +50,22 @@ class Readings:
         face_ids, boxes = np.full(rows, NO_FACE, np.int64), np.zeros((rows, 4), np.int64)
         quality = {name: np.full(rows, np.nan, np.float32) for name in names}
         values = {name: np.full((rows, VALUE_COUNTS[name]), np.nan, np.float16) for name in names}
+        thumbnails = np.zeros((rows, *THUMBNAIL_SHAPE), np.uint8) if "color" in names else None
         for row, one in seen.items():
             face_ids[row], boxes[row] = one.id, one.box
             for name, reading in one.readings.items():
                 quality[name][row], values[name][row] = reading.quality, reading.values
-        return cls(np.array(index, np.int64), np.array(time_s, np.float64), face_ids, boxes, quality, values)
+                if thumbnails is not None and reading.thumbnail is not None:
+                    thumbnails[row] = reading.thumbnail
+        return cls(
+            np.array(index, np.int64),
+            np.array(time_s, np.float64),
+            face_ids,
+            boxes,
+            quality,
+            values,
+            thumbnails,
+        )
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -67,8 +80,13 @@ class Readings:
 
     def at(self, row: int) -> dict[Input, Reading]:
         """One row's readings, by input."""
+        thumbnail = None if self.thumbnails is None else self.thumbnails[row]
         return {
-            name: Reading(self.values[name][row].astype(np.float32), float(quality[row]))
+            name: Reading(
+                self.values[name][row].astype(np.float32),
+                float(quality[row]),
+                thumbnail=thumbnail if name == "color" else None,
+            )
             for name, quality in self.quality.items()
             if not np.isnan(quality[row])
         }
@@ -87,6 +105,7 @@ class Readings:
             self,
             quality={name: self.quality[name] for name in names},
             values={name: self.values[name] for name in names},
+            thumbnails=self.thumbnails if "color" in names else None,
             offered=tuple(name for name in self.offered if use in (name, "both")),
             smaller=tuple(face.using(use) for face in self.smaller),
         )
@@ -156,7 +175,7 @@ def _inputs_of(frame: Frame, use: Use | None) -> list[Input]:
 def _compact(seen: Observation) -> Observation:
     """At the precision of the table, so that a long recording takes half the memory while it is read."""
     readings = {
-        name: Reading(one.values.astype(np.float16), one.quality) for name, one in seen.readings.items()
+        name: replace(one, values=one.values.astype(np.float16)) for name, one in seen.readings.items()
     }
     return Observation(seen.id, seen.box, seen.pose, readings, ())
 

@@ -50,6 +50,17 @@ def import_torch() -> Any:
     return torch
 
 
+def best_device() -> str:
+    """PyTorch's name for the GPU, if there is one."""
+    torch = import_torch()
+    return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def learning_rate_share(step: int, steps: int) -> float:
+    """Warm up quickly, then fall evenly to nearly nothing."""
+    return min((step + 1) / (_WARM_UP_SHARE * steps), 1.02 - step / steps)
+
+
 def train_network(
     features: Floats, targets: Float32, schedule: Schedule, seed: int, start: Network | None = None
 ) -> Network:
@@ -109,7 +120,7 @@ def _descend(
 ) -> list[Projection]:
     """Every random number comes from NumPy, so a seed means the same on any device."""
     torch = import_torch()
-    device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    device = best_device()
 
     def tensor(array: Floats) -> "Tensor":
         return torch.tensor(array, dtype=torch.float32, device=device)
@@ -144,9 +155,7 @@ def _descend(
         optimiser.zero_grad()
         mean_loss(torch.addmm(offsets[-1], hidden, matrices[-1]), tensor(targets[rows])).backward()
         for group in optimiser.param_groups:
-            group["lr"] = schedule.learning_rate * min(
-                (step + 1) / (_WARM_UP_SHARE * steps), 1.02 - step / steps
-            )
+            group["lr"] = schedule.learning_rate * learning_rate_share(step, steps)
         optimiser.step()
     return [
         Projection(matrix.numpy(force=True), offset.numpy(force=True))

@@ -20,6 +20,24 @@ INNER_LIPS = (78, 191, 80, 81, 82, 13, 312, 311, 310, 415, 308, 324, 318, 402, 3
 REFINED = LEFT_LIDS + LEFT_BROW + RIGHT_LIDS + RIGHT_BROW
 
 
+# Of the other points that are measured, those on the left with their mirror images.
+_PAIRS = (
+    *((64, 294), (98, 327), (209, 429), (118, 347), (50, 280), (205, 425), (206, 426), (216, 436)),
+    *((212, 432), (202, 422), (194, 418), (149, 378), (172, 397)),
+)
+
+
+def mirror_of(point: int) -> int:
+    """Give the mirror image of a measured point, refined or not. One on the middle line is its own."""
+    if point >= MESH_POINTS:
+        return refined(mirror_of(REFINED[point - MESH_POINTS]))
+    for lips in (OUTER_LIPS, INNER_LIPS):
+        if point in lips:
+            return lips[len(lips) // 2 - lips.index(point)]
+    pairs = (*zip(LEFT_LIDS + LEFT_BROW, RIGHT_LIDS + RIGHT_BROW, strict=True), *_PAIRS)
+    return next((left + right - point for left, right in pairs if point in (left, right)), point)
+
+
 def refined(point: int) -> int:
     """Give the index, among a face's points, of the refined version of a lid or brow point."""
     return MESH_POINTS + REFINED.index(point)
