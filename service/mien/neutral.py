@@ -10,7 +10,7 @@ from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError, SourceError
 from mien_sensors.frame import Frame
 from mien_sensors.source import Source
-from mien_sensors.spec import parse_source
+from mien_sensors.spec import SourceSpec, parse_source
 
 CAMERA_NEUTRAL_S = 3.0
 
@@ -28,6 +28,11 @@ def load_neutral(text: str, use: Use | None) -> Baseline:
             raise
         except InputError as error:
             raise InputError(f"--neutral {spec.description}: {error}") from None
+
+
+def neutral_input(text: str) -> Path | SourceSpec:
+    """Say which file or source `load_neutral` reads."""
+    return parse_source(text) if _saved_baseline(Path(text)) is None else Path(text)
 
 
 def _saved_baseline(path: Path) -> bytes | None:

@@ -5,7 +5,7 @@ from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 
-from mien.neutral import load_neutral
+from mien.neutral import load_neutral, neutral_input
 from mien.protocol.messages import FrameMessage
 from mien.protocol.naming import assign_neutrals, name_sources
 from mien.session import Analysed, Session, check_model
@@ -45,6 +45,7 @@ class OfflineAnalysis:
         )
         self.classes = () if aus_only else self.model.classes
         self.baselines = {stream: load_neutral(text, use) for stream, text in neutral_sources.items()}
+        self.inputs = [*self.sources.values(), model, *map(neutral_input, neutral_sources.values())]
         self._new_session = partial(
             Session,
             model=self.model,

@@ -17,6 +17,7 @@ from mien.cli.interruption import stop_request
 from mien.cli.report import EXIT_SKIPPED_FRAMES, AnalysisReport
 from mien.offline import OfflineAnalysis
 from mien.outputs.files import Write, json_lines, message_file
+from mien.outputs.protection import protect_inputs
 from mien.protocol.episodes import EpisodeTracker
 from mien.protocol.messages import EpisodeMessage, FrameMessage
 from mien.session import Analysed
@@ -66,7 +67,7 @@ def analyze(
         aus_only=aus_only,
     )
     files = [path for path in (output, plot, overlay) if path]
-    _protect_sources(analysis, files)
+    protect_inputs(files, analysis.inputs)
     report = AnalysisReport(
         analysis.frame_counts, analysis.baselines, show_progress=bool(output) or not sys.stdout.isatty()
     )
@@ -152,18 +153,3 @@ def _standard_output(on_closed: Callable[[], None]) -> Write:
             on_closed()
 
     return write
-
-
-def _protect_sources(analysis: OfflineAnalysis, files: Sequence[Path]) -> None:
-    """Refuse to write over what is being read, even with --force."""
-    read = {
-        Path(spec.target).resolve(): spec
-        for spec in analysis.sources.values()
-        if spec.target and not spec.live
-    }
-    for path in files:
-        target = path.resolve()
-        is_frame = target.suffix.lower() == ".png" and {target.parent, target.parent.parent} & read.keys()
-        is_part = target.name.lower() in ("intrinsic.json", "timestamps.csv") and target.parent in read
-        if target.is_file() and (target in read or is_frame or is_part):
-            raise InputError(f"{path} belongs to a source, and won't be replaced. Choose another name.")

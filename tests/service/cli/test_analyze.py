@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -23,6 +24,7 @@ from mien_sensors.errors import InputError, SourceError
 from mien_sensors.source import SourceInfo
 from mien_sensors.spec import SourceSpec
 from tests import needs
+from tests.released.test_stored_files import RELEASE
 from tests.service.recordings import demo_frames, save, wall
 
 
@@ -114,7 +116,20 @@ def test_only_force_replaces_a_file_and_never_a_source(walls, tmp_path):
     assert output.read_text() == "old" and set(tmp_path.iterdir()) == {walls, output}
     lines(walls, "-o", output, "--force")
     assert len(output.read_text().splitlines()) == 4
-    assert "belongs to a source" in refusal(walls, "-o", walls / "intrinsic.json", "--force")
+    assert "read by this command" in refusal(walls, "-o", walls / "intrinsic.json", "--force")
+
+
+def test_force_replaces_neither_the_neutral_face_nor_the_model(walls, tmp_path):
+    rest = shutil.copytree(RELEASE / "take", tmp_path / "rest")
+    saved = shutil.copy(RELEASE / "rest.baseline", tmp_path / "rest.json")
+    model = shutil.copy(RELEASE / "paper.mien", tmp_path / "model.json")
+    for arguments in (
+        ["--neutral", rest, "--plot", rest / "color" / "000000.png"],
+        ["--neutral", f"walls={rest}@0:3", "-o", rest / "timestamps.csv"],
+        ["--neutral", saved, "-o", saved],
+        ["--model", model, "-o", model],
+    ):
+        assert "read by this command" in refusal(f"walls={walls}", *arguments, "--force")
 
 
 @pytest.mark.parametrize(
