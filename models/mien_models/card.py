@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Literal
 
 from mien_models.maths.arrays import require
-from mien_models.storage import MAX_HEADER_BYTES, Format, read_file
+from mien_models.storage import Format, read_file
+from mien_sensors.errors import InputError
 
 DEFAULT_MODEL_PATH = Path(__file__).with_name("default.mien")
 MODEL_VERSION = 2
+MAX_MODEL_BYTES = 64 * 2**20
 MAX_CLASS_NAME_LENGTH = 64
 
 
@@ -39,6 +41,16 @@ class ModelSummary:
         )
 
 
+def check_size(data: bytes, name: str) -> None:
+    if len(data) > MAX_MODEL_BYTES:
+        raise InputError(f"{name} is too large: a model has at most {MAX_MODEL_BYTES // 2**20} MB")
+
+
+def summary_from_bytes(data: bytes, name: str) -> ModelSummary:
+    """Read what a model's file says about itself, once its checksum has been checked."""
+    check_size(data, name)
+    return Format("model", MODEL_VERSION, ModelSummary).from_header(data, name)
+
+
 def read_summary(path: Path) -> ModelSummary:
-    start = read_file(path, 8 + MAX_HEADER_BYTES)
-    return Format("model", MODEL_VERSION, ModelSummary).from_header(start, str(path))
+    return summary_from_bytes(read_file(path, MAX_MODEL_BYTES + 1), str(path))

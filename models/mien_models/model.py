@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mien_models.card import DEFAULT_MODEL_PATH, MODEL_VERSION, ModelSummary
+from mien_models.card import DEFAULT_MODEL_PATH, MAX_MODEL_BYTES, MODEL_VERSION, ModelSummary, check_size
 from mien_models.maths.arrays import Int64, require
 from mien_models.maths.hmm.loop import Loop
 from mien_models.measure.actions.model import ActionModel
@@ -16,9 +16,6 @@ from mien_models.measure.network import Network
 from mien_models.measure.paper_model import PaperModel
 from mien_models.storage import Format, read_file
 from mien_models.vocabulary import NEUTRAL, Input
-from mien_sensors.errors import InputError
-
-MAX_MODEL_BYTES = 64 * 2**20
 
 
 @dataclass(frozen=True)
@@ -106,8 +103,7 @@ def model_to_bytes(model: Model) -> bytes:
 
 
 def model_from_bytes(data: bytes, name: str) -> Model:
-    if len(data) > MAX_MODEL_BYTES:
-        raise InputError(f"{name} is too large: a model has at most {MAX_MODEL_BYTES // 2**20} MB")
+    check_size(data, name)
     return _FORMAT.from_bytes(data, name)
 
 

@@ -1,10 +1,12 @@
 """Frozen dataclasses as versioned safetensors files: data only, and checked field by field on the way in.
 
 Arrays are tensors named by their path. Everything else is JSON in the header's `mien` entry. A field that
-a later version adds has a default, which is what the files of earlier versions mean.
+a later version adds has a default, which is what the files of earlier versions mean. The entry's `sha256` is
+that of the whole file, with its own 64 digits set to 0.
 """
 
 import dataclasses
+import hashlib
 import json
 import math
 import types
@@ -27,6 +29,10 @@ MAX_HEADER_BYTES = 1_000_000
 # No stored quantity comes near this, and sums of products of such numbers stay finite.
 MAX_MAGNITUDE = 1e9
 _PICKLE_AND_ZIP_MARKS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"PK\x03\x04")
+REMEDY = "Copy it again from the original, or make it anew"
+_DAMAGED_HEADER = f"its header is damaged. {REMEDY}"
+_BLANK_CHECKSUM = b"0" * 64
+_HEADER_KEYS = {"format", "version", "sha256", "value"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,8 +46,14 @@ class Format(Generic[Value]):
     def to_bytes(self, value: Value) -> bytes:
         """Write a value in the present version."""
         tensors: dict[str, np.ndarray] = {}
-        header = {"format": self.name, "version": self.version, "value": _flatten(value, self.name, tensors)}
-        return safetensors.numpy.save(tensors, {"mien": json.dumps(header, allow_nan=False)})
+        header = {
+            "format": self.name,
+            "version": self.version,
+            "sha256": _BLANK_CHECKSUM.decode(),  # before any text of a user's, so its digits are found first
+            "value": _flatten(value, self.name, tensors),
+        }
+        blank = safetensors.numpy.save(tensors, {"mien": json.dumps(header, allow_nan=False)})
+        return blank.replace(_BLANK_CHECKSUM, hashlib.sha256(blank).hexdigest().encode(), 1)
 
     def from_bytes(self, data: bytes, file_name: str) -> Value:
         """Read a whole file, or raise an `InputError` that names it and the field at fault."""
@@ -53,33 +65,27 @@ class Format(Generic[Value]):
                 raise ValueError(f"it is truncated or damaged ({error})") from error
             return typing.cast(Value, _build(self.root, tree, self.name, tensors))
 
-    def from_header(self, start: bytes, file_name: str) -> Value:
-        """Read a root without arrays from the start of a file. It may name only some of the fields."""
+    def from_header(self, data: bytes, file_name: str) -> Value:
+        """Read a root without arrays from a whole file. It may name only some of the fields."""
         with self._blaming(file_name):
-            tree = self._tree(start)
+            tree = self._tree(data)
             wanted = {name: tree.get(name) for name in typing.get_type_hints(self.root)}
             return typing.cast(Value, _build(self.root, wanted, self.name, {}))
 
     def _tree(self, data: bytes) -> dict[str, Any]:
-        header_bytes = int.from_bytes(data[:8], "little")
-        if header_bytes > MAX_HEADER_BYTES or data[8:9] != b"{":
-            require(
-                not data.startswith(_PICKLE_AND_ZIP_MARKS), "it is a pickle or an archive, not safetensors"
-            )
-            raise ValueError("it is not a safetensors file, or its header is over 1 MB")
-        require(len(data) >= 8 + header_bytes, "it is truncated")
-        metadata = json.loads(data[8 : 8 + header_bytes]).get("__metadata__")
-        ours = isinstance(metadata, dict) and isinstance(metadata.get("mien"), str)
-        require(ours, "it is a safetensors file that Mien didn't write")
-        header = json.loads(metadata["mien"])
-        require(isinstance(header, dict), "its header is damaged")
+        header = _header(data)
         require(header.get("format") == self.name, f"it holds a {header.get('format')!r:.40}")
+        # The version has no say in this, because it may be what was damaged.
+        if "sha256" in header:
+            stated = str(header["sha256"]).encode()
+            actual = hashlib.sha256(data.replace(stated, _BLANK_CHECKSUM, 1)).hexdigest().encode()
+            require(stated == actual, f"its checksum is wrong, so it is truncated or damaged. {REMEDY}")
         require(
             header.get("version") in range(1, self.version + 1),
             f"its format is version {header.get('version')!r:.40}, and this Mien reads up to version "
             f"{self.version}; upgrade Mien",
         )
-        require(isinstance(header.get("value"), dict), "its header is damaged")
+        require(set(header) <= _HEADER_KEYS and isinstance(header.get("value"), dict), _DAMAGED_HEADER)
         return typing.cast(dict[str, Any], header["value"])
 
     @contextmanager
@@ -90,6 +96,11 @@ class Format(Generic[Value]):
             raise InputError(f"{file_name} is not a usable Mien {self.name}: {error}") from error
 
 
+def has_checksum(data: bytes) -> bool:
+    """Say whether a file that has been read would have shown damage. Those of version 1 wouldn't."""
+    return "sha256" in _header(data)
+
+
 def read_file(path: Path, most_bytes: int) -> bytes:
     """Read up to `most_bytes` from the start of a file, or raise `InputError`."""
     try:
@@ -97,6 +108,23 @@ def read_file(path: Path, most_bytes: int) -> bytes:
             return file.read(most_bytes)
     except OSError as error:
         raise InputError(f"{path} can't be read: {error.strerror}") from error
+
+
+def _header(data: bytes) -> dict[str, Any]:
+    header_bytes = int.from_bytes(data[:8], "little")
+    if header_bytes > MAX_HEADER_BYTES or data[8:9] != b"{":
+        require(not data.startswith(_PICKLE_AND_ZIP_MARKS), "it is a pickle or an archive, not safetensors")
+        raise ValueError("it is not a safetensors file, or its header is over 1 MB")
+    require(len(data) >= 8 + header_bytes, f"it is truncated. {REMEDY}")
+    try:
+        metadata = json.loads(data[8 : 8 + header_bytes]).get("__metadata__")
+        ours = isinstance(metadata, dict) and isinstance(metadata.get("mien"), str)
+        header = json.loads(metadata["mien"]) if ours else {}
+    except ValueError:
+        raise ValueError(_DAMAGED_HEADER) from None
+    require(ours, "it is a safetensors file that Mien didn't write")
+    require(isinstance(header, dict), _DAMAGED_HEADER)
+    return typing.cast(dict[str, Any], header)
 
 
 def _flatten(value: Any, path: str, tensors: dict[str, np.ndarray]) -> Any:

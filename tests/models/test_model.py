@@ -1,4 +1,3 @@
-import json
 import pickle
 
 import numpy as np
@@ -12,18 +11,11 @@ from mien_models.model import load_model, model_from_bytes, model_to_bytes
 from mien_models.observe.readings import VALUE_COUNTS
 from mien_models.vocabulary import AUS, EXPRESSIONS
 from mien_sensors.errors import InputError
+from tests.models.model_files import closed, opened
 
 DATA = DEFAULT_MODEL_PATH.read_bytes()
 HEADER_END = 8 + int.from_bytes(DATA[:8], "little")
 WEIGHTS = "model.live.depth.personal.expression.emissions.weights"
-
-
-def opened():
-    return json.loads(json.loads(DATA[8:HEADER_END])["__metadata__"]["mien"]), safetensors.numpy.load(DATA)
-
-
-def closed(header, tensors):
-    return safetensors.numpy.save(tensors, {"mien": json.dumps(header)})
 
 
 def with_tensor(change):

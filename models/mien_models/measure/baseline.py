@@ -63,7 +63,7 @@ class _Stored:
             require(self.seen[name].all() or name == "depth", f"its {name} values are incomplete")
 
 
-_FORMAT = Format("baseline", 1, _Stored)
+_FORMAT = Format("baseline", 2, _Stored)
 
 
 def baseline_to_bytes(baseline: Baseline) -> bytes:

@@ -6,8 +6,7 @@ import re
 from mien.pipeline.child import call_in_child
 from mien.protocol.naming import check_name
 from mien.protocol.refusal import Refusal
-from mien_models.card import MODEL_VERSION, ModelSummary
-from mien_models.storage import Format
+from mien_models.card import ModelSummary, summary_from_bytes
 from mien_sensors.errors import InputError
 from mien_sensors.isolation import ChildGone
 
@@ -28,7 +27,7 @@ def check_model_name(name: str) -> None:
 async def summary_of(data: bytes, name: str) -> ModelSummary:
     """Read what a model's file says about itself. Raises `Refusal`."""
     try:
-        return await asyncio.to_thread(Format("model", MODEL_VERSION, ModelSummary).from_header, data, name)
+        return await asyncio.to_thread(summary_from_bytes, data, name)
     except InputError as error:
         raise Refusal(422, str(error)) from None
 

@@ -1,6 +1,5 @@
 """The model routes of a real server that is analysing a face."""
 
-import json
 import pickle
 import socket
 import subprocess
@@ -10,9 +9,9 @@ import threading
 import numpy as np
 import psutil
 import pytest
-import safetensors.numpy
 
 from mien_models.card import DEFAULT_MODEL_PATH
+from tests.models.model_files import closed, opened
 from tests.server import Server, receive, wait_for
 from tests.service.recordings import smile
 from tests.subscribers import Tally
@@ -22,15 +21,13 @@ DEFAULT = DEFAULT_MODEL_PATH.read_bytes()
 
 def altered(header=lambda header: None, tensor=lambda array: array):
     """The built-in model with another header, or with its largest array changed."""
-    tensors = safetensors.numpy.load(DEFAULT)
-    size = int.from_bytes(DEFAULT[:8], "little")
-    tree = json.loads(json.loads(DEFAULT[8 : 8 + size])["__metadata__"]["mien"])
+    tree, tensors = opened()
     header(tree)
     largest = max(
         (name for name in tensors if tensors[name].dtype.kind == "f"), key=lambda name: tensors[name].size
     )
     tensors[largest] = np.ascontiguousarray(tensor(tensors[largest]))
-    return safetensors.numpy.save(tensors, {"mien": json.dumps(tree)})
+    return closed(tree, tensors)
 
 
 def rename_last_class(tree):
