@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Literal
 
 from mien_models.maths.arrays import require
-from mien_models.storage import Format, read_file
+from mien_models.storage import MAX_MODEL_BYTES, Format, read_file
 from mien_sensors.errors import InputError
 
 DEFAULT_MODEL_PATH = Path(__file__).with_name("default.mien")
 MODEL_VERSION = 2
-MAX_MODEL_BYTES = 64 * 2**20
 MAX_CLASS_NAME_LENGTH = 64
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mien_models.card import DEFAULT_MODEL_PATH, MAX_MODEL_BYTES, MODEL_VERSION, ModelSummary, check_size
+from mien_models.card import DEFAULT_MODEL_PATH, MODEL_VERSION, ModelSummary, check_size
 from mien_models.maths.arrays import Int64, require
 from mien_models.maths.hmm.loop import Loop
 from mien_models.measure.actions.model import ActionModel
@@ -14,7 +14,7 @@ from mien_models.measure.expression import ExpressionReader
 from mien_models.measure.features import ColorFeatures, DepthFeatures
 from mien_models.measure.network import Network
 from mien_models.measure.paper_model import PaperModel
-from mien_models.storage import Format, read_file
+from mien_models.storage import MAX_MODEL_BYTES, Format, read_file
 from mien_models.vocabulary import NEUTRAL, Input
 
 

@@ -26,6 +26,9 @@ from mien_sensors.errors import InputError
 Value = TypeVar("Value")
 
 MAX_HEADER_BYTES = 1_000_000
+# Here, where a server can read them without loading any kernel.
+MAX_MODEL_BYTES = 64 * 2**20
+MAX_BASELINE_BYTES = 2**20
 # No stored quantity comes near this, and sums of products of such numbers stay finite.
 MAX_MAGNITUDE = 1e9
 _PICKLE_AND_ZIP_MARKS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"PK\x03\x04")

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from mien.session import source_inputs
 from mien_models.analyzer import baseline_from_frames
-from mien_models.measure.baseline import MAX_BASELINE_BYTES, Baseline, baseline_from_bytes
+from mien_models.measure.baseline import Baseline, baseline_from_bytes
+from mien_models.storage import MAX_BASELINE_BYTES
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError, SourceError
 from mien_sensors.frame import Frame

@@ -7,11 +7,10 @@ import numpy as np
 from mien_models.maths.arrays import Bool, Float32, require, require_shape
 from mien_models.maths.running_mean import RunningMean
 from mien_models.observe.readings import VALUE_COUNTS, Reading
-from mien_models.storage import Format
+from mien_models.storage import MAX_BASELINE_BYTES, Format
 from mien_models.vocabulary import Input
 from mien_sensors.errors import InputError
 
-MAX_BASELINE_BYTES = 2**20
 _MAX_VALUE = 1e4
 
 

@@ -9,8 +9,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
-from mien.protocol.messages import valid_text
 from mien.protocol.refusal import Refusal
+from mien.protocol.text import valid_text
 
 
 @dataclass(frozen=True)

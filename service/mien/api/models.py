@@ -10,8 +10,8 @@ from mien.api.files import FILE_REQUEST, FILE_RESPONSE, download, read_upload
 from mien.models.store import ModelDetails, ModelInfo, ModelStore
 from mien.models.trial import check_model_name
 from mien.protocol.naming import NAME_PATTERN
+from mien_models.storage import MAX_MODEL_BYTES
 
-MAX_UPLOAD_BYTES = 64 * 2**20
 MAX_UPLOADS = 2  # at once, since each is held in memory until it has passed its trial
 
 Name = Annotated[str, Path(json_schema_extra={"pattern": f"^{NAME_PATTERN}$"}, examples=["default"])]
@@ -38,7 +38,7 @@ def model_routes(models: ModelStore) -> APIRouter:
         """The body is the model file, of at most 64 MB. It is checked and run before it is stored."""
         check_model_name(name)
         async with uploads:
-            await models.store(name, await read_upload(request, MAX_UPLOAD_BYTES), replace)
+            await models.store(name, await read_upload(request, MAX_MODEL_BYTES), replace)
         return await models.describe(name)
 
     @router.delete("/{name}", status_code=204)

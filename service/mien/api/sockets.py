@@ -10,8 +10,9 @@ from prometheus_client import Counter
 from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
 from mien.api.access import SUBPROTOCOL
-from mien.protocol.messages import encode, valid_text
+from mien.protocol.messages import encode
 from mien.protocol.refusal import Refusal
+from mien.protocol.text import valid_text
 
 _MAX_REASON_BYTES = 123
 _SERVICE_RESTART = 1012

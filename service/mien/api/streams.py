@@ -6,8 +6,7 @@ from fastapi import APIRouter, Path, Query, Request, Response
 
 from mien.api.files import FILE_REQUEST, FILE_RESPONSE, download, read_upload
 from mien.pipeline.backend import Backend, StreamInfo
-
-MAX_BASELINE_BYTES = 2**20
+from mien_models.storage import MAX_BASELINE_BYTES
 
 Name = Annotated[str, Path(examples=["demo"])]
 FaceId = Annotated[int | None, Query(ge=0, description="Needed when several faces are in view.")]

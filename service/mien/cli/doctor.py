@@ -10,6 +10,7 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
+from mien.protocol.text import printable
 from mien_sensors.cameras.survey import Finding, survey_cameras
 from mien_sensors.errors import InputError
 from mien_sensors.spec import parse_source
@@ -42,7 +43,7 @@ def _show(console: Console, title: str, findings: list[Finding]) -> None:
     console.out(f"\n{title}", style="bold", highlight=False)
     for finding in findings:
         state = ("  ok       ", "green") if finding.ok else ("  missing  ", "yellow")
-        words = "".join(filter(str.isprintable, f"{finding.subject:<10} {finding.text}"))
+        words = printable(f"{finding.subject:<10} {finding.text}")
         console.print(Text.assemble(state, words), soft_wrap=True)
 
 

@@ -11,7 +11,6 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from mien.cli.report import printable
 from mien.cli.training_job import (
     Base,
     Cache,
@@ -27,6 +26,7 @@ from mien.cli.training_job import (
     say,
 )
 from mien.outputs.staging import staged
+from mien.protocol.text import printable
 from mien_models.model import Model
 from mien_models.training.data.corpus import Corpus
 from mien_models.training.data.datasets.dataset import Dataset

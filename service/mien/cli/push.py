@@ -8,11 +8,12 @@ from typing import Annotated
 import typer
 
 from mien.cli.interruption import stop_request
-from mien.cli.report import EXIT_SKIPPED_FRAMES, MAX_ERRORS_SHOWN, printable
+from mien.cli.report import EXIT_SKIPPED_FRAMES, MAX_ERRORS_SHOWN
 from mien.client.address import LAST_RETRY_S, ServerAddress
 from mien.client.pusher import Pusher
 from mien.protocol import ingest as ingest_format
 from mien.protocol.naming import check_name, name_sources, split_name
+from mien.protocol.text import printable
 from mien_sensors.errors import InputError, SourceError
 from mien_sensors.frame import BadFrame, Frame
 from mien_sensors.spec import SourceSpec

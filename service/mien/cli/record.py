@@ -16,7 +16,8 @@ from rich.console import Console
 from mien.cli import guide
 from mien.cli.guide import Prompt
 from mien.cli.interruption import stop_request
-from mien.cli.report import EXIT_INTERRUPTED, EXIT_SKIPPED_FRAMES, MAX_ERRORS_SHOWN, printable
+from mien.cli.report import EXIT_INTERRUPTED, EXIT_SKIPPED_FRAMES, MAX_ERRORS_SHOWN
+from mien.protocol.text import printable
 from mien_models.vocabulary import EXPRESSIONS
 from mien_sensors.errors import InputError
 from mien_sensors.frame import BadFrame, Frame

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from mien.protocol.messages import FrameMessage
+from mien.protocol.text import printable
 from mien_sensors.source import SourceInfo
 
 EXIT_SKIPPED_FRAMES = 3
@@ -82,8 +83,3 @@ class AnalysisReport:
 
     def _say(self, text: str) -> None:
         self._progress.console.out(printable(text), highlight=False)
-
-
-def printable(text: str) -> str:
-    """Replace control characters, so that file names and a server's words can't steer the terminal."""
-    return "".join(character if character.isprintable() else "?" for character in text)

@@ -14,7 +14,8 @@ from rich.console import Console
 from rich.progress import track
 
 from mien.cli.interruption import stop_request
-from mien.cli.report import EXIT_INTERRUPTED, EXIT_SKIPPED_FRAMES, MAX_ERRORS_SHOWN, printable
+from mien.cli.report import EXIT_INTERRUPTED, EXIT_SKIPPED_FRAMES, MAX_ERRORS_SHOWN
+from mien.protocol.text import printable
 from mien_models.model import Model, load_model
 from mien_models.threads import use_one_core
 from mien_models.training.data.cache import FeatureCache

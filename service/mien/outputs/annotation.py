@@ -10,6 +10,7 @@ from mien.protocol.conversions import most_probable
 from mien.protocol.face_fields import FaceMessage
 from mien.protocol.messages import FrameMessage
 from mien.protocol.preview import depth_picture
+from mien.protocol.text import printable
 from mien.session import Analysed
 from mien_models.maths.arrays import Float32, UInt8
 from mien_models.maths.pose import Pose
@@ -132,5 +133,4 @@ class Annotator:
         bar[:, : round(share * _BAR_WIDTH_PX)] = color
 
     def _text(self, canvas: UInt8, text: str, x: int, baseline: int, color: Color, size: int = 14) -> None:
-        printable = "".join(filter(str.isprintable, text))
-        cv2.putText(canvas, printable, (x, baseline), _FONT, size / _FONT_PX, color, 1, cv2.LINE_AA)
+        cv2.putText(canvas, printable(text), (x, baseline), _FONT, size / _FONT_PX, color, 1, cv2.LINE_AA)

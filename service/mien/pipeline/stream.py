@@ -13,7 +13,8 @@ from mien.fanout.rate_limit import RateLimit
 from mien.pipeline.backend import StreamInfo
 from mien.pipeline.commands import ModelFile, Open, TimedMessage
 from mien.protocol.episodes import EpisodeTracker
-from mien.protocol.messages import FrameMessage, StatusMessage, StreamState, valid_text
+from mien.protocol.messages import FrameMessage, StatusMessage, StreamState
+from mien.protocol.text import valid_text
 
 RATE_WINDOW_S = 2.0
 _MIN_REOPENING_GAP_S = 0.001

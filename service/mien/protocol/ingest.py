@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from mien.protocol.text import printable
 from mien_sensors.errors import InputError
 from mien_sensors.frame import ColorImage, DepthImage, Frame, Intrinsics
 
@@ -109,7 +110,7 @@ def parse(message: bytes) -> Packet:
         header = Header.model_validate_json(message[_LENGTH.size : jpeg_start])
     except ValidationError as error:
         first = error.errors()[0]
-        place = ".".join(map(str, ("header", *first["loc"])))[:80]
+        place = printable(".".join(map(str, ("header", *first["loc"])))[:80])
         raise InputError(f"The frame's {place}: {first['msg']}.") from None
     png_start = jpeg_start + header.jpeg_bytes
     if png_start + header.depth_bytes != len(message):
@@ -125,10 +126,11 @@ def parse(message: bytes) -> Packet:
         _check_size(*_png_size(packet.png), "depth PNG")
         if not (header.depth_intrinsics or header.intrinsics):
             raise InputError("Depth needs `intrinsics` in the header: width, height, fx, fy, cx and cy.")
-    if header.depth_to_color is not None:
-        rotation = np.array(header.depth_to_color)[:3, :3]
-        if not np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01):
-            raise InputError("depth_to_color must be a rotation and a translation, as a 4×4 matrix by rows.")
+    if header.depth_to_color is not None and not _is_rigid(np.array(header.depth_to_color)):
+        raise InputError(
+            "depth_to_color must be a rotation and a translation, as a 4×4 matrix by rows: "
+            "its last row is 0, 0, 0, 1."
+        )
     return packet
 
 
@@ -170,6 +172,13 @@ def _within_limit(color: ColorImage) -> ColorImage:
     )
     pixels = cv2.resize(color.pixels, (width, height), interpolation=cv2.INTER_AREA)
     return ColorImage(cast(NDArray[np.uint8], pixels), new, color.time_s)
+
+
+def _is_rigid(transform: NDArray[np.float64]) -> bool:
+    """A matrix that is written by columns has its translation in the last row, where it would be lost."""
+    rotation = transform[:3, :3]
+    turns = np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01) and np.linalg.det(rotation) > 0
+    return bool(turns and np.allclose(transform[3], (0, 0, 0, 1)))
 
 
 def _jpeg_size(jpeg: bytes) -> tuple[int, int]:

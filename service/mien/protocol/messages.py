@@ -8,6 +8,7 @@ import orjson
 from typing_extensions import TypedDict  # pydantic makes schemas only from this one before Python 3.12
 
 from mien.protocol.face_fields import FACE_FIELDS, FaceMessage, face_message
+from mien.protocol.text import valid_text
 from mien_models.results import Face
 from mien_sensors.errors import InputError
 from mien_sensors.frame import BadFrame, Frame
@@ -206,8 +207,3 @@ def select_fields(message: FrameMessage, fields: Collection[str] | None) -> Fram
 def encode(message: Message | AckMessage) -> bytes:
     """Encode a message as compact UTF-8 JSON."""
     return orjson.dumps(message, option=orjson.OPT_SERIALIZE_NUMPY)
-
-
-def valid_text(text: str) -> str:
-    """Escape what JSON can't hold: the lone surrogates that stand for a file name that isn't UTF-8."""
-    return text.encode(errors="backslashreplace").decode()
