@@ -7,7 +7,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks.accuracy import kinect, london, steady, videos
+from benchmarks.accuracy import coded, everyday, kinect, london, posed, resting, steady, videos
 from benchmarks.accuracy.rows import ScoreRow, as_markdown
 from benchmarks.accuracy.runs import USES, Runner
 from mien_models.model import load_model
@@ -15,6 +15,14 @@ from mien_models.threads import use_one_core
 from mien_sensors.errors import InputError
 
 SECTIONS = {
+    "ck-posed": posed.posed,
+    "fairface": everyday.everyday,
+    "raf-au": coded.coded,
+    "resting": resting.resting,
+    "masks": everyday.masks,
+    "distorted": london.distorted,
+    "group": london.group_photo,
+    "sorrow": videos.sorrow,
     "kinect": kinect.facing,
     "kinect-units": kinect.units,
     "kinect-poses": kinect.poses,
@@ -38,12 +46,14 @@ def main() -> None:
     parser.add_argument("--model", type=Path, help="default: the built-in model")
     parser.add_argument("--use", choices=USES, help="only this input")
     parser.add_argument("--no-peer", action="store_true", help="leave out MediaPipe")
+    parser.add_argument("--sample", type=int, metavar="N", help="only about N of each large set, for a trial")
     options = parser.parse_args()
     if unknown := [name for name in options.sections if name not in SECTIONS]:
         parser.error(f"{unknown[0]} is no section. Choose from {', '.join(SECTIONS)}")
 
     use_one_core()
-    runner = Runner(load_model(options.model), (options.use,) if options.use else USES, not options.no_peer)
+    uses = (options.use,) if options.use else USES
+    runner = Runner(load_model(options.model), uses, not options.no_peer, options.sample)
     judged: list[ScoreRow] = []
     for name in options.sections or SECTIONS:
         if rows := list(SECTIONS[name](runner)):

@@ -9,6 +9,7 @@ from itertools import groupby
 
 import numpy as np
 
+from benchmarks.accuracy.pictures import dimmed
 from benchmarks.accuracy.rows import ScoreRow, read_as, share, top_class
 from benchmarks.accuracy.runs import DATA, USES, Runner, frames_of
 from benchmarks.accuracy.units import separation
@@ -41,7 +42,7 @@ _CONTRASTS = (
     ("AU04", ("frown",), ("neutral", "smile"), None),
 )
 _NOSE_WITHIN_MM = 12.0
-_DARK_GAIN, _DARK_NOISE = 0.03, 2.0
+_DARK_GAIN = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +107,7 @@ def facing(runner: Runner) -> Iterator[ScoreRow]:
     if runner.uses == USES:
         yield _fusion("infrared as recorded", runs)
         random = np.random.default_rng(0)
-        dark = [replace(still, frame=_darkened(still.frame, random)) for still in lit]
+        dark = [replace(still, frame=dimmed(still.frame, _DARK_GAIN, random)) for still in lit]
         in_the_dark = {use: analyse(runner, use, "own pose", dark) for use in USES[1:]}
         yield _fusion(f"infrared dimmed to {_DARK_GAIN:.0%} with noise", runs | in_the_dark)
 
@@ -159,12 +160,6 @@ def _fusion(light: str, runs: dict[Use, Results]) -> ScoreRow:
     return share(
         f"Fused is as right as the better input, {light}", "both", "own pose", hits["both"], better, note=note
     )
-
-
-def _darkened(frame: Frame, random: np.random.Generator) -> Frame:
-    assert frame.color
-    dim = frame.color.pixels * _DARK_GAIN + random.normal(0, _DARK_NOISE, frame.color.pixels.shape)
-    return replace(frame, color=replace(frame.color, pixels=dim.round().clip(0, 255).astype(np.uint8)))
 
 
 def _nose_error_mm(still: Still, face: Face | None) -> float:

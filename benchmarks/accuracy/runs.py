@@ -1,10 +1,12 @@
 """Running a model over the real recordings."""
 
+import math
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from benchmarks.peer import PeerError, Scores, cached_scores
 from mien_models.analyzer import Analyzer, baseline_from_frames
@@ -12,12 +14,15 @@ from mien_models.measure.baseline import Baseline, NoFaceError
 from mien_models.model import Model
 from mien_models.results import Face
 from mien_models.vocabulary import Use
+from mien_sensors import files
 from mien_sensors.errors import InputError
 from mien_sensors.frame import BadFrame, Frame
 from mien_sensors.spec import parse_source
 
 DATA = Path(os.environ.get("MIEN_DATA", Path(__file__).parents[3] / "shared" / "data"))
 USES: tuple[Use, ...] = ("depth", "color", "both")
+
+Item = TypeVar("Item")
 
 
 def frames_of(source: str, data: Path = DATA) -> Iterator[Frame]:
@@ -26,6 +31,15 @@ def frames_of(source: str, data: Path = DATA) -> Iterator[Frame]:
             if isinstance(frame, BadFrame):
                 raise InputError(f"{source}, frame {frame.index}: {frame.error}")
             yield frame
+
+
+def photo(path: Path) -> Frame:
+    (frame,) = frames_of(path.name, path.parent)
+    return frame
+
+
+def photos_in(folder: str) -> list[Path]:
+    return files.numbered(DATA / folder, files.IMAGE_SUFFIXES)
 
 
 def largest(faces_by_frame: Iterable[list[Face]]) -> list[Face | None]:
@@ -39,6 +53,11 @@ class Runner:
     model: Model
     uses: tuple[Use, ...] = USES
     with_peer: bool = True
+    sample: int | None = None  # how many photos or people of each large set, else all
+
+    def some(self, items: Sequence[Item]) -> Sequence[Item]:
+        """Pick the sample, evenly through the items."""
+        return items[:: math.ceil(len(items) / self.sample)] if self.sample else items
 
     def video(self, frames: Iterable[Frame], use: Use, rest: Sequence[Frame] = ()) -> list[list[Face]]:
         """Analyse frames as a video. `rest` is what `--neutral` would name."""

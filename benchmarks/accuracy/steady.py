@@ -1,16 +1,14 @@
 """Real RGB-D recordings and still faces, in which any change of expression is an error."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import cycle, islice, pairwise
+from collections.abc import Iterator, Sequence
+from itertools import cycle, pairwise
 
-import cv2
 import numpy as np
 
+from benchmarks.accuracy.pictures import filmed, played
 from benchmarks.accuracy.rows import ScoreRow, read_as, share, top_class
-from benchmarks.accuracy.runs import Runner, frames_of, largest
+from benchmarks.accuracy.runs import DATA, Runner, frames_of, largest, photo
 from mien_models.results import Face
-from mien_sensors.frame import Frame
 
 _STILL_FPS = 15
 _SETTLING_S = 1
@@ -18,7 +16,6 @@ _PHOTO_S = 10
 _PHOTOS = [
     f"london/{kind}/{number}.jpg" for number in ("001", "006", "011") for kind in ("neutral", "smiling")
 ]
-_WEBCAM_NOISE, _WEBCAM_TREMOR_PX = 3.0, 0.3
 
 
 def mannequin(runner: Runner) -> Iterator[ScoreRow]:
@@ -49,34 +46,18 @@ def stillness(runner: Runner) -> Iterator[ScoreRow]:
     """No real recording holds still for a minute, so these are made from real frames, at 15 a second."""
     frontal = list(frames_of("truedepth-head-turn@51:57"))
     for use in runner.uses:
-        faces = largest(runner.video(_played(cycle(frontal + frontal[-2:0:-1]), 60), use))
+        faces = largest(
+            runner.video(played(cycle(frontal + frontal[-2:0:-1]), _SETTLING_S + 60, _STILL_FPS), use)
+        )
         yield _changes(
             "Top class changes in a minute: the mannequin's frames 51–56, to and fro", use, [faces]
         )
     if "color" in runner.uses:
         random = np.random.default_rng(0)
-        takes = [_played(_filmed(photo, random), _PHOTO_S) for name in _PHOTOS for photo in frames_of(name)]
+        films = (filmed(photo(DATA / name), random, _STILL_FPS, sway=0.0) for name in _PHOTOS)
+        takes = [played(film, _SETTLING_S + _PHOTO_S, _STILL_FPS) for film in films]
         measure = "Top class changes in a minute: six london photos with a webcam's noise and tremor"
         yield _changes(measure, "color", [largest(runner.video(take, "color")) for take in takes])
-
-
-def _played(frames: Iterable[Frame], seconds: int) -> Iterator[Frame]:
-    for index, frame in enumerate(islice(frames, (_SETTLING_S + seconds) * _STILL_FPS)):
-        time_s = index / _STILL_FPS
-        depth, color = (image and replace(image, time_s=time_s) for image in (frame.depth, frame.color))
-        yield replace(frame, index=index, time_s=time_s, depth=depth, color=color)
-
-
-def _filmed(photo: Frame, random: np.random.Generator) -> Iterator[Frame]:
-    assert photo.color
-    pixels = photo.color.pixels
-    height, width = pixels.shape[:2]
-    noise = random.normal(0, _WEBCAM_NOISE, (2 * height, width, 3)).round().astype(np.int16)
-    while True:
-        shift = np.column_stack((np.eye(2), random.normal(0, _WEBCAM_TREMOR_PX, 2)))
-        moved = cv2.warpAffine(pixels, shift, (width, height), borderMode=cv2.BORDER_REPLICATE)
-        noisy = cv2.add(moved, noise[random.integers(height) :][:height], dtype=cv2.CV_8U)
-        yield replace(photo, color=replace(photo.color, pixels=noisy))
 
 
 def _changes(measure: str, use: str, takes: Sequence[list[Face | None]]) -> ScoreRow:

@@ -2,8 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
-from benchmarks.accuracy.rows import ScoreRow, read_as, share, top_class
+import numpy as np
+
+from benchmarks.accuracy.pictures import dimmed, mirrored
+from benchmarks.accuracy.rows import ScoreRow, read_as, share, tally, top_class
 from benchmarks.accuracy.runs import DATA, Runner, frames_of, largest
 from benchmarks.accuracy.units import separation
 from mien_models.results import Face
@@ -11,6 +15,9 @@ from mien_models.vocabulary import EXPRESSIONS
 
 # Between the inner lips, in eye spans of about 90 mm. Frames in between count as neither.
 _LIPS_SHUT, _LIPS_PARTED = 0.015, 0.045
+_DIM_GAIN = 0.3
+_TALKING_BASELINES = {"first 3 frames": slice(0, 3), "frames 36–38, in speech": slice(36, 39)}
+_CRYING, _HAND_OVER_FACE = slice(4, 75), slice(60, 217)
 _ACTED = {
     "NEU": "neutral",
     "HAP": "happiness",
@@ -41,8 +48,18 @@ def talking(runner: Runner) -> Iterator[ScoreRow]:
     ]
     faces = [face for clip in clips for face in largest(runner.video(clip, "color"))]
     yield read_as("Talking reads neutral", "color", "none", faces, ["neutral"], 0.95)
-    given = (face for clip in clips for face in largest(runner.video(clip[3:], "color", clip[:3])))
-    yield read_as("Talking reads neutral", "color", "first 3 frames", given, ["neutral"])
+    random = np.random.default_rng(0)
+    forms = {
+        "mirrored": mirrored,
+        f"dimmed to {_DIM_GAIN:.0%}": partial(dimmed, gain=_DIM_GAIN, random=random),
+    }
+    for form, change in forms.items():
+        changed = (face for clip in clips for face in largest(runner.video(map(change, clip), "color")))
+        yield read_as(f"Talking reads neutral, {form}", "color", "none", changed, ["neutral"], 0.95)
+    for baseline, rest in _TALKING_BASELINES.items():
+        others = (runner.video(clip[: rest.start] + clip[rest.stop :], "color", clip[rest]) for clip in clips)
+        given = (face for frames in others for face in largest(frames))
+        yield read_as("Talking reads neutral", "color", baseline, given, ["neutral"], 0.95)
     peer = [scores for clip in clips for scores in runner.peer(clip, stills=False) or ()]
     if len(peer) == len(faces):
         gaps = [scores["lipGap"] if scores else None for scores in peer]
@@ -51,6 +68,26 @@ def talking(runner: Runner) -> Iterator[ScoreRow]:
         ]
         contrast = "parted against shut lips, model-labelled by MediaPipe's landmarks"
         yield from separation("AU25", contrast, "color", "none", labels, faces, at_least=0.9)
+
+
+def sorrow(runner: Runner) -> Iterator[ScoreRow]:
+    """A person who signs "sorry", and one who cries and then hides the face in a hand."""
+    if "color" not in runner.uses:
+        return
+    sorry = largest(runner.video(frames_of("intel-videos/sorry.mkv"), "color"))
+    crying = largest(
+        runner.video(frames_of(f"awkward/crying-then-laughing.mp4@0:{_HAND_OVER_FACE.stop}"), "color")
+    )
+    for name, faces in (("sorry.mkv", sorry), ("Crying, frames 4–74", crying[_CRYING])):
+        classes = [top_class(face) for face in faces]
+        happy = (top == "happiness" for top in classes)
+        yield share(f"{name}: reads happiness", "color", "none", happy, at_most=0, note=tally(classes))
+    found = [face for face in crying[_HAND_OVER_FACE] if face]
+    note = f"mean quality {np.mean([face.quality for face in found]):.2f}" if found else ""
+    covered = ("covered" in face.warnings for face in found)
+    yield share(
+        "A hand over the face, frames 60–216: found faces are covered", "color", "none", covered, note=note
+    )
 
 
 def acting(runner: Runner) -> Iterator[ScoreRow]:
@@ -91,8 +128,7 @@ def identities(runner: Runner) -> Iterator[ScoreRow]:
         frames = runner.video(frames_of(f"intel-videos/{name}"), "color")
         usual, _ = Counter(map(_ids, frames)).most_common(1)[0]
         kept = (_ids(faces) == usual and len(faces) == people for faces in frames)
-        classes = Counter(top_class(face) for faces in frames for face in faces).most_common()
-        note = "read " + ", ".join(f"{key} {count}" for key, count in classes)
+        note = f"read {tally(top_class(face) for faces in frames for face in faces)}"
         yield share(f"{name}: {people} in view, with the same ids", "color", "none", kept, 1.0, note=note)
 
 

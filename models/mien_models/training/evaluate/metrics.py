@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import binomtest
 from sklearn.calibration import calibration_curve
-from sklearn.metrics import accuracy_score, confusion_matrix, f1_score, recall_score
+from sklearn.metrics import accuracy_score, confusion_matrix, f1_score, recall_score, roc_auc_score
 
-from mien_models.maths.arrays import Bool
+from mien_models.maths.arrays import Bool, Floats
 from mien_models.maths.dbn.cases import UNKNOWN
 from mien_models.training.data.datasets.labels import in_order
 from mien_models.training.evaluate.scoring import Score
@@ -176,6 +176,14 @@ def au_figures(present: Bool, active: Bool) -> AuFigures:
         f1=float(f1_score(present, active)) if missed + hits else None,
         false_negative_rate=_share(missed, missed + hits),
         false_positive_rate=_share(false_alarms, rejected + false_alarms),
+    )
+
+
+def area_under_curve(present: Bool, scores: Floats) -> float:
+    """The area under the ROC curve. A score of NaN, for a missed face, loses every comparison."""
+    beyond = 1 + np.nanmax(np.abs(np.r_[0, scores]))
+    return float(
+        roc_auc_score(present, np.where(np.isnan(scores), np.where(present, -beyond, beyond), scores))
     )
 
 

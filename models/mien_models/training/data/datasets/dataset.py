@@ -44,6 +44,8 @@ class Dataset:
     layout: str
     takes: list[UnreadTake] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    label_files: list[Path] = field(default_factory=list)
+    test_subjects: set[str] = field(default_factory=set)  # whom the set itself keeps for tests
 
     def name_of(self, path: Path) -> str:
         return path.relative_to(self.path).as_posix()

@@ -10,12 +10,14 @@ from mien_models.training.data.datasets.dataset import Dataset, Skipped
 from mien_models.training.data.datasets.disfa import is_disfa, read_disfa
 from mien_models.training.data.datasets.folders import read_folders
 from mien_models.training.data.datasets.manifest import read_manifest
+from mien_models.training.data.datasets.rafau import is_rafau, read_rafau
 from mien_sensors.errors import InputError
 
 _PUBLISHED = (
     (is_disfa, read_disfa),
     (is_bp4d, read_bp4d),
     (is_ckplus, read_ckplus),
+    (is_rafau, read_rafau),
     (is_bu4dfe, read_bu4dfe),
 )
 _EXPECTED = "Give a folder of subject/label/take, the root of BU-4DFE, DISFA, BP4D or CK+, or a CSV manifest"

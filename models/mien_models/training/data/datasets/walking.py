@@ -34,3 +34,12 @@ def folders_within(folder: Path, levels: int) -> Iterator[Path]:
 def find_folder(root: Path, name: str) -> Path | None:
     """Find a folder of this name up to two levels down: archives may add a level of their own."""
     return next((path for path in folders_within(root, 2) if path.name.casefold() == name.casefold()), None)
+
+
+def find_file(root: Path, name: str) -> Path | None:
+    """Find a file of this name, in any letter case, in the root or one level down."""
+    for folder in folders_within(root, 1):
+        with suppress(SourceError):
+            if found := files.child(folder, name):
+                return found
+    return None
