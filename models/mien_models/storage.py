@@ -65,7 +65,7 @@ class Format(Generic[Value]):
             try:
                 tensors = safetensors.numpy.load(data)
             except (safetensors.SafetensorError, KeyError, TypeError) as error:
-                raise ValueError(f"it is truncated or damaged ({error})") from error
+                raise ValueError("it is truncated or damaged") from error
             return typing.cast(Value, _build(self.root, tree, self.name, tensors))
 
     def from_header(self, data: bytes, file_name: str) -> Value:
@@ -116,8 +116,8 @@ def read_file(path: Path, most_bytes: int) -> bytes:
 def _header(data: bytes) -> dict[str, Any]:
     header_bytes = int.from_bytes(data[:8], "little")
     if header_bytes > MAX_HEADER_BYTES or data[8:9] != b"{":
-        require(not data.startswith(_PICKLE_AND_ZIP_MARKS), "it is a pickle or an archive, not safetensors")
-        raise ValueError("it is not a safetensors file, or its header is over 1 MB")
+        require(not data.startswith(_PICKLE_AND_ZIP_MARKS), "it is a pickle or an archive")
+        raise ValueError("it is another kind of file, or its start is damaged")
     require(len(data) >= 8 + header_bytes, f"it is truncated. {REMEDY}")
     try:
         metadata = json.loads(data[8 : 8 + header_bytes]).get("__metadata__")
@@ -125,7 +125,7 @@ def _header(data: bytes) -> dict[str, Any]:
         header = json.loads(metadata["mien"]) if ours else {}
     except ValueError:
         raise ValueError(_DAMAGED_HEADER) from None
-    require(ours, "it is a safetensors file that Mien didn't write")
+    require(ours, "it is a file that Mien didn't write")
     require(isinstance(header, dict), _DAMAGED_HEADER)
     return typing.cast(dict[str, Any], header)
 

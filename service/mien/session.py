@@ -102,9 +102,13 @@ class Session:
 
     def load_baseline(self, baseline: Baseline, face_id: int | None = None) -> None:
         """Pin a baseline, unless it was taken from other images than this stream is read from."""
-        inputs = self._inputs or _allowed_inputs(self._use)
-        _check_baseline(f"The stream {self._stream}", inputs, baseline, "this baseline")
+        self._check_fits(baseline)
         self.people.pin_baseline(baseline, face_id)
+
+    def restore_baseline(self, baseline: Baseline) -> None:
+        """Pin a baseline as `load_baseline` does, but only ever to the person whom it resembles."""
+        self._check_fits(baseline)
+        self.people.restore(baseline)
 
     def check_swap(self, model: Model, model_name: str, playing: bool) -> None:
         """Raise `InputError` if this model couldn't use the pins, or read a source that is `playing`."""
@@ -138,6 +142,10 @@ class Session:
             return BadFrame(frame.index, frame.time_s, f"The analysis failed: {cause}", frame.file), []
         self._failures = 0
         return frame, faces
+
+    def _check_fits(self, baseline: Baseline) -> None:
+        inputs = self._inputs or _allowed_inputs(self._use)
+        _check_baseline(f"The stream {self._stream}", inputs, baseline, "this baseline")
 
     def _check_waiting_baseline(self) -> None:
         """Refuse frames for as long as a baseline that was loaded before the first one doesn't fit them."""

@@ -39,7 +39,7 @@ def test_a_model_survives_its_file_unchanged():
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda: b"", "not a safetensors file"),
+        (lambda: b"", "another kind of file"),
         (lambda: DATA[:100], "truncated"),
         (lambda: DATA[:-1], "truncated"),
         (lambda: pickle.dumps({"weights": [1, 2]}), "pickle"),

@@ -136,6 +136,11 @@ class People:
         self._require_baselines()
         self._pins.give(baseline)
 
+    def restore(self, baseline: Baseline) -> None:
+        """Pin a baseline to the person whom it resembles, whenever they are seen."""
+        self._require_baselines()
+        self._pins.restore(baseline)
+
     def capture_baseline(self, face_id: int | None = None) -> None:
         """Take the next half second of a face as its neutral, and pin that."""
         self._require_baselines()

@@ -84,6 +84,11 @@ class Pins:
         """Keep a baseline for the first person to be seen, in place of every other."""
         self._claims = [_Claim(Pin(baseline))]
 
+    def restore(self, baseline: Baseline) -> None:
+        """Keep a baseline beside the others, for nobody but a person who resembles it."""
+        pin = Pin(baseline, (signature_of(baseline.values),))
+        self._claims = [*self._claims[1 - MAX_PINS :], _Claim(pin)]
+
     def attach(self, baseline: Baseline, seen: Observation, time_s: float) -> None:
         """Pin a baseline to a face in view, in place of any that this person had."""
         signature = _signature(seen)

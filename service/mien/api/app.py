@@ -28,7 +28,7 @@ from mien.pipeline.backend import Backend, Role
 from mien.protocol.messages import Message
 
 DASHBOARD = Path(__file__).parent.parent / "dashboard" / "static"
-_DASHBOARD_POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"
+_DASHBOARD_POLICY = "default-src 'self'; img-src 'self' data:; media-src blob:; frame-ancestors 'none'"
 _DESCRIPTION = """Facial expression and action unit posteriors.
 
 OpenAPI can't describe the WebSockets under `/v1/streams/{name}`: `events` sends the JSON messages of

@@ -95,7 +95,7 @@ class Gateway:
 
     def _find(self, name: str) -> RemoteStream:
         if name not in self._streams:
-            raise Refusal(404, f"No node has a stream named {name[:64]!r}. GET /v1/streams lists them.")
+            raise Refusal(404, f"No node has a stream named {name[:64]!r}. Choose one from the list.")
         return self._streams[name]
 
     def _connection(self) -> Client:

@@ -120,12 +120,14 @@ class Node:
                 self._post(wire.events_subject(name), encode(hello))
                 renamed = dataclasses.replace(info, name=name)
                 streams.append(wire.Announcement(local_name=info.name, info=renamed, hello=hello))
+            running = self._pipeline.pool.model.name
             heartbeat = wire.Heartbeat(
                 node=self._name,
                 aus_only=self._pipeline.aus_only,
                 streams=streams,
                 activation=self._model.activation,
                 model_error=self._model.error,
+                other_model=None if running == self._model.local_name else running,
             )
             self._post(wire.HEARTBEATS, heartbeat.model_dump_json().encode())
             await asyncio.sleep(_MIN_HEARTBEAT_GAP_S)

@@ -27,6 +27,7 @@ class NodeModel:
     def __init__(self, models: ModelStore, on_change: Callable[[], None]) -> None:
         self.activation: str | None = None
         self.error: str | None = None
+        self.local_name: str | None = DEFAULT  # of the site's model, unless this node refused it
         self._models, self._on_change = models, on_change
         self._retry_at_s = math.inf
         self._look_now = asyncio.Event()
@@ -61,10 +62,11 @@ class NodeModel:
             if not (await self._models.describe(name)).active:
                 # A broken connection must not stop a swap half way through the workers.
                 await asyncio.shield(self._models.activate(name))
-            self.error, self._retry_at_s = None, math.inf
+            self.local_name, self.error, self._retry_at_s = name, None, math.inf
         except Refusal as refusal:
             log.error("Keeping the old model", extra={"refused": wanted.name, "cause": refusal.reason})
             self.error, self._retry_at_s = refusal.reason, time.monotonic() + RETRY_AFTER_S
+            self.local_name = None
         self.activation = wanted.id
         self._on_change()
 

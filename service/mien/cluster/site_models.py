@@ -8,7 +8,7 @@ from nats.aio.client import Client
 
 from mien.cluster import wire
 from mien.cluster.model_bucket import Activation, StoredModel, model_bucket
-from mien.models.store import DEFAULT, Holdings, ModelInfo, ModelStore
+from mien.models.store import DEFAULT, Holdings, ModelInfo, ModelStore, StrayNode
 from mien.models.trial import TRIAL_WITHIN_S
 from mien.protocol.refusal import Refusal
 from mien_models.card import DEFAULT_MODEL_PATH, ModelSummary, read_summary
@@ -53,7 +53,13 @@ class SiteModels(ModelStore):
     async def _look(self) -> tuple[Mapping[str, StoredModel], Holdings]:
         async with model_bucket(self._client()) as bucket:
             stored, activation = await bucket.models(), await bucket.activation()
-        return stored, Holdings(frozenset([DEFAULT, *stored]), activation.name if activation else DEFAULT)
+        strays = tuple(
+            StrayNode(node=node.node, model=node.other_model, error=node.model_error)
+            for node in self._nodes()
+            if node.other_model
+        )
+        active = activation.name if activation else DEFAULT
+        return stored, Holdings(frozenset([DEFAULT, *stored]), active, stray_nodes=strays)
 
     async def _holdings(self) -> Holdings:
         return (await self._look())[1]

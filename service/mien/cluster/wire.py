@@ -55,6 +55,7 @@ class Heartbeat(BaseModel):
     streams: list[Announcement]
     activation: str | None  # the latest activation at a gateway that this node has acted on
     model_error: str | None  # why it then kept its old model
+    other_model: str | None = None  # what it runs, if that isn't the site's model
 
 
 class Request(BaseModel):

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from typing_extensions import TypedDict  # pydantic makes schemas only from this one before Python 3.12
+
 from mien.models.trial import check_model_name, summary_of, try_model
 from mien.protocol.refusal import Refusal
 from mien_models.card import ModelSummary
@@ -16,6 +18,14 @@ DEFAULT = "default"
 MAX_MODELS = 256
 
 log = logging.getLogger(__name__)
+
+
+class StrayNode(TypedDict):
+    """A node that runs another `model` than its site's active one. `error` says why, if it tried to."""
+
+    node: str
+    model: str
+    error: str | None
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,7 @@ class ModelInfo:
     size_bytes: int
     classes: list[str]
     aus: list[str]
+    stray_nodes: list[StrayNode]  # only ever of the active model, at a gateway
 
 
 @dataclass(frozen=True)
@@ -44,6 +55,7 @@ class Holdings:
     names: frozenset[str]
     active: str
     given: frozenset[str] = frozenset()  # with --model
+    stray_nodes: tuple[StrayNode, ...] = ()
 
     def require(self, name: str) -> None:
         if name not in self.names:
@@ -64,7 +76,9 @@ class Holdings:
             raise Refusal(409, f"There is a limit of {MAX_MODELS} models. Delete one first.")
 
     def info(self, name: str, size_bytes: int, classes: Sequence[str], aus: Sequence[str]) -> ModelInfo:
-        return ModelInfo(name, name == self.active, name == DEFAULT, size_bytes, [*classes], [*aus])
+        active = name == self.active
+        strays = [*self.stray_nodes] if active else []
+        return ModelInfo(name, active, name == DEFAULT, size_bytes, [*classes], [*aus], strays)
 
 
 class ModelStore(ABC):
@@ -130,4 +144,4 @@ class ModelStore(ABC):
 
 
 def no_such_model(name: str) -> Refusal:
-    return Refusal(404, f"There is no model named {name[:64]!r}. GET /v1/models lists them.")
+    return Refusal(404, f"There is no model named {name[:64]!r}. Choose one from the list.")

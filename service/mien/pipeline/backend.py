@@ -8,7 +8,7 @@ from mien.fanout.hub import Hub
 from mien.protocol.messages import AckMessage, StreamState
 
 Role = Literal["server", "gateway"]
-BaselineAction = Literal["download", "capture", "load", "forget"]
+BaselineAction = Literal["download", "capture", "load", "restore", "forget"]
 
 
 @dataclass(frozen=True)

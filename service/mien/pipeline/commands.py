@@ -66,6 +66,7 @@ class Open:
     watched: bool
     pins: bytes | None  # as the last worker reported them
     neutral: bytes | None = None  # the baseline file of --neutral
+    stills: bool = False
 
 
 @dataclass(frozen=True, slots=True)

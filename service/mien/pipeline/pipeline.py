@@ -150,5 +150,5 @@ class Pipeline:
 
     def _find(self, name: str) -> tuple[Stream, Worker]:
         if name not in self._streams:
-            raise Refusal(404, f"There is no stream named {name[:64]!r}. GET /v1/streams lists them.")
+            raise Refusal(404, f"There is no stream named {name[:64]!r}. Choose one from the list.")
         return self._streams[name]

@@ -34,6 +34,8 @@ class LocalProducer:
         stream.on_frame = self._analysed
 
     async def push(self, data: bytes) -> AckMessage:
+        if self._index == 0 and _asks_for_stills(data):
+            await self._read_as_stills()
         ring = await self._connected_ring()
         await asyncio.to_thread(self._write, ring, data, time.time(), time.perf_counter())
         # A worker reads its rings before its commands, so this is answered after the frame.
@@ -45,6 +47,11 @@ class LocalProducer:
     def close(self) -> None:
         if self._ring:
             self._ring.close()
+
+    async def _read_as_stills(self) -> None:
+        await self._worker.warm.wait()
+        self._stream.stills = True
+        await self._worker.call(self._stream.opening())
 
     async def _connected_ring(self) -> RingWriter:
         await self._worker.warm.wait()
@@ -67,6 +74,8 @@ class LocalProducer:
     def _decode(self, data: bytes, clock_s: float) -> Frame | BadFrame:
         try:
             packet = ingest_format.parse(data)
+            if packet.header.stills != self._stream.stills:
+                raise InputError("The header's `stills` must be the same in all frames of a stream.")
             self._advance_time(packet.header.captured_at, clock_s)
             return packet.decode(self._index, self._time_s)
         except InputError as error:
@@ -86,3 +95,10 @@ class LocalProducer:
 
     def _analysed(self, message: FrameMessage) -> None:
         self._error = message.get("error")
+
+
+def _asks_for_stills(data: bytes) -> bool:
+    try:
+        return ingest_format.parse(data).header.stills
+    except InputError:  # the frame's own message will say why
+        return False

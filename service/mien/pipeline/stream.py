@@ -46,6 +46,7 @@ class Stream:
         self.name = name
         self.kind = kind
         self.pins: bytes | None = None  # the worker's latest, kept for when it is replaced
+        self.stills = False  # its frames are unrelated pictures, which make no episodes
         self._aus_only = aus_only
         self.restarts = 0
         self.frames = 0
@@ -82,7 +83,7 @@ class Stream:
 
     def opening(self, neutral: bytes | None = None) -> Open:
         """Make the command that tells a worker of this stream."""
-        return Open(self.name, self.hub.watched, self.pins, neutral)
+        return Open(self.name, self.hub.watched, self.pins, neutral, self.stills)
 
     def set_state(self, state: StreamState, detail: str | None = None) -> None:
         detail = detail and valid_text(detail)
@@ -105,7 +106,7 @@ class Stream:
         self._describe(message)
         self.last_frame_s = now_s = time.perf_counter()
         message["latency_ms"] = round(1000 * (now_s - result.arrived_s), 2)
-        self._publish([message, *self._episodes.update(message)])
+        self._publish([message, *(() if self.stills else self._episodes.update(message))])
         self._count(result)
         self.on_frame(message)
 

@@ -61,6 +61,7 @@ class Header(_Strict):
     depth_scale: float = Field(1000.0, ge=1, le=1e6, description="Depth units per metre")
     depth_to_color: tuple[_Row, _Row, _Row, _Row] | None = Field(None, description="By rows, in millimetres")
     simulated: bool = False
+    stills: bool = Field(default=False, description="The stream's frames are unrelated pictures")
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,7 +157,7 @@ def encode(frame: Frame, captured_at: float) -> bytes:
         depth_to_color=None if frame.depth_to_color is None else frame.depth_to_color.tolist(),
         simulated=frame.simulated,
     )
-    text = header.model_dump_json(exclude_none=True).encode()
+    text = header.model_dump_json(exclude_none=True, exclude={"stills"}).encode()
     return b"".join((_LENGTH.pack(len(text)), text, jpeg, png))
 
 

@@ -46,6 +46,13 @@ def test_among_several_a_given_baseline_finds_its_own_person():
     assert holders(pins, 0, face(0, ANN), face(1, BO)) == [1]
 
 
+def test_a_restored_baseline_waits_for_its_own_person():
+    pins = Pins()
+    pins.restore(baseline(ANN))
+    assert holders(pins, 0, face(0, BO)) == []
+    assert holders(pins, 0.1, face(0, BO), face(1, ANN)) == [1]
+
+
 def test_a_double_who_was_seen_beside_the_holder_is_someone_else():
     pins = Pins()
     pins.attach(baseline(ANN), face(0, ANN), 0)

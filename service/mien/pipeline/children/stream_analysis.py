@@ -50,6 +50,7 @@ class StreamAnalysis:
             model,
             model_name,
             use=options.use,
+            stills=opening.stills,
             max_faces=options.max_faces,
             aus_only=options.aus_only,
             neutral=baseline_from_bytes(opening.neutral, "--neutral") if opening.neutral else None,
@@ -126,6 +127,8 @@ class StreamAnalysis:
                     return None
                 case "load":
                     self.session.load_baseline(baseline_from_bytes(change.data, "The upload"), change.face)
+                case "restore":
+                    self.session.restore_baseline(baseline_from_bytes(change.data, "The upload"))
                 case "forget":
                     people.forget_baseline(change.face)
         except (NoFaceError, SeveralFacesError) as error:
