@@ -9,7 +9,7 @@ from mien_models.maths.arrays import Float32, UInt8
 from mien_models.observe.color.alignment import align
 from mien_models.observe.color.face import ColorFace
 from mien_models.observe.color.landmarks.eyes import Eye, refine_eye
-from mien_models.observe.color.landmarks.mesh import FaceMesh
+from mien_models.observe.color.landmarks.mesh import FaceMesh, fit_mesh
 from mien_models.observe.color.landmarks.region import Region
 from mien_models.observe.color.landmarks.topology import MESH_POINTS, REFINED
 from mien_models.observe.color.patch import cut_patch
@@ -21,6 +21,10 @@ from mien_sensors.jit import kernel
 
 # A still face is measured again after this long: it is held for two frames at 30 a second.
 _LONGEST_HOLD_S = 0.085
+# The mesh copes with a face that has moved by this share of its region. Beyond it, it runs again.
+_FOLLOW_TOLERANCE = 0.06
+# A mesh's skew changes slowly, so a share of it is renewed once in each period, and not on every frame.
+_SKEW_PERIOD_S, _SKEW_RENEWAL = 1.0, 0.3
 _REFINED = np.array(REFINED)
 _RIGHT_EYE = MESH_POINTS + len(REFINED) // 2
 
@@ -31,6 +35,7 @@ class ColorTrack:
 
     face: ColorFace
     region: Region  # where to look next
+    skew: Float32  # the mesh's
     eyes: tuple[Eye, Eye]
     glimpse: Float32  # of `region`, in the frame that was measured
     measured_s: float
@@ -41,6 +46,11 @@ class ColorTrack:
         return 0 <= time_s - self.measured_s < _LONGEST_HOLD_S and is_still(
             self.glimpse, glimpse(pixels, self.region), self.face.patch.mean_level
         )
+
+    def refit(self, pixels: UInt8, time_s: float) -> FaceMesh | None:
+        """Fit the face's mesh in a later frame. None if it is gone."""
+        due = time_s // _SKEW_PERIOD_S != self.measured_s // _SKEW_PERIOD_S
+        return fit_mesh(pixels, self.region, _FOLLOW_TOLERANCE, self.skew, _SKEW_RENEWAL if due else 0)
 
 
 def measure(
@@ -64,7 +74,7 @@ def measure(
     facing = float(face.rotation[2] @ previous.face.rotation[2]) if previous else 1.0
     turn_deg = math.degrees(math.acos(min(max(facing, -1.0), 1.0)))
     return ColorTrack(
-        face, mesh.next_region, (left, right), glimpse(pixels, mesh.next_region), time_s, turn_deg
+        face, mesh.next_region, mesh.skew, (left, right), glimpse(pixels, mesh.next_region), time_s, turn_deg
     )
 
 

@@ -4,15 +4,9 @@ import itertools
 from dataclasses import replace
 
 from mien_models.observe.color.face import ColorFace
-from mien_models.observe.color.landmarks.mesh import fit_mesh
-from mien_models.observe.color.landmarks.search import (
-    SearchSchedule,
-    SearchView,
-    closer_views,
-    overlaps,
-    search,
-    whole_view,
-)
+from mien_models.observe.color.landmarks.mesh import refit_both_ways
+from mien_models.observe.color.landmarks.photo import find_meshes
+from mien_models.observe.color.landmarks.search import SearchSchedule, SearchView, overlaps, search
 from mien_models.observe.color.strangeness import strangeness
 from mien_models.observe.color.track import ColorTrack, measure
 from mien_models.observe.identities import TRACK_MEMORY_S
@@ -21,12 +15,8 @@ from mien_sensors.frame import ColorImage
 _MOST_REMEMBERED = 16
 # For this long after a loss, every frame is searched.
 _HUNT_S = 0.3
-# The mesh copes with a face that has moved by this share of its region. Beyond it, it runs again.
-_FOLLOW_TOLERANCE = 0.06
 # With no room left, a face this much larger than the smallest takes its place.
 _DISPLACING_SIZE = 1.4
-# Beside a face under this share of the picture, there may be others too small for the whole view.
-_SMALL_FACE = 0.15
 _UNNAMED = -1
 
 
@@ -47,14 +37,7 @@ class ColorTracker:
     def find(self, image: ColorImage) -> list[ColorFace]:
         """Find the faces of an unrelated picture, largest first and numbered from 0. Tracks stay."""
         pixels = image.pixels
-        meshes = search(pixels, whole_view(pixels), (), self._max_faces)
-        for view in closer_views(pixels):
-            regions = [mesh.next_region for mesh in meshes]
-            if regions and min(region.side for region in regions) > _SMALL_FACE * max(pixels.shape):
-                break
-            if len(meshes) < self._max_faces:
-                meshes += search(pixels, view, regions, self._max_faces - len(meshes))
-        meshes.sort(key=lambda mesh: -mesh.next_region.side)
+        meshes = find_meshes(pixels, self._max_faces)
         return [measure(pixels, mesh, image.time_s, rank).face for rank, mesh in enumerate(meshes)]
 
     def step(self, image: ColorImage) -> list[ColorFace]:
@@ -87,7 +70,7 @@ class ColorTracker:
         for old in self._tracks:
             if old.still_holds(image.pixels, image.time_s):
                 fits.append((0.0, old, old))
-            elif mesh := fit_mesh(image.pixels, old.region, _FOLLOW_TOLERANCE):
+            elif mesh := old.refit(image.pixels, image.time_s):
                 new = measure(image.pixels, mesh, image.time_s, old.face.track, old)
                 fits.append((strangeness(old.face, new.face, old.turn_deg), old, new))
             else:
@@ -110,7 +93,8 @@ class ColorTracker:
                     continue
                 self._tracks.sort(key=lambda track: -track.region.side)
                 self._lost.append(self._tracks.pop())
-            self._tracks.append(self._named(measure(image.pixels, mesh, image.time_s, _UNNAMED)))
+            settled = refit_both_ways(image.pixels, mesh)
+            self._tracks.append(self._named(measure(image.pixels, settled, image.time_s, _UNNAMED)))
 
     def _named(self, track: ColorTrack) -> ColorTrack:
         nearby = [

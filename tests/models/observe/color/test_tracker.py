@@ -4,15 +4,34 @@ import sys
 import cv2
 import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
 
 from mien_models.observe.color.geometry import GEOMETRY_NAMES, geometry
 from mien_models.observe.color.landmarks.detector import FAR, NEAR
-from mien_models.observe.color.landmarks.topology import NOSE_TIP
+from mien_models.observe.color.landmarks.mesh import fit_mesh
+from mien_models.observe.color.landmarks.region import Region
+from mien_models.observe.color.landmarks.topology import (
+    MESH_MIRRORS,
+    NOSE_TIP,
+    OUTER_LIPS,
+    REFINED,
+    mirror_of,
+)
 from mien_models.observe.color.tracker import ColorTracker
 from mien_models.simulation import scripts
 from tests import needs
 from tests.models.filming import film, stranger
-from tests.models.observe.color.scenes import PEOPLE, empty, follow, ids, image, noisy, only_face, scene
+from tests.models.observe.color.scenes import (
+    PEOPLE,
+    empty,
+    follow,
+    ids,
+    image,
+    noisy,
+    only_face,
+    photo,
+    scene,
+)
 
 HARD_PICTURES = {
     "two metres away": lambda: noisy(scene(span_px=25)),
@@ -34,6 +53,64 @@ def test_hard_pictures_give_one_face_as_a_still_and_as_video(name):
     pixels = HARD_PICTURES[name]()
     assert only_face(pixels).track == 0
     assert ids(follow([pixels] * 3)) == [[0]] * 3
+
+
+def tight_crop(person, share):
+    """A face as data sets cut it: `share` of its own height, and 100 pixels wide."""
+    pixels, face = photo(person, "smiling")
+    x, y, width, height = face.box
+    half = round(share * height / 2)
+    left, top = x + width // 2 - half, y + height // 2 - half
+    crop = pixels[top : top + 2 * half, left : left + 2 * half]
+    points_px = (face.points_px[:, :2] - (left, top) + 0.5) * 50 / half - 0.5
+    return cv2.resize(crop, (100, 100), interpolation=cv2.INTER_AREA), points_px
+
+
+@pytest.mark.parametrize("share", [0.72, 1])
+@pytest.mark.parametrize("person", PEOPLE)
+def test_a_tight_crop_is_found_and_placed_as_the_whole_photo_is(person, share):
+    pixels, points_px = tight_crop(person, share)
+    inner = [*OUTER_LIPS, *REFINED]
+    for (face,) in ([only_face(pixels)], *follow([pixels] * 2)):
+        errors_px = np.linalg.norm(face.points_px[inner, :2] - points_px[inner], axis=1)
+        assert errors_px.mean() < 0.025 * face.alignment.span_px  # 2 mm
+
+
+def test_a_room_full_of_things_holds_no_face():
+    video = cv2.VideoCapture(str(needs.data("intel-videos/bottle-detection.mp4")))
+    for frame in range(0, 1100, 200):
+        video.set(cv2.CAP_PROP_POS_FRAMES, frame)
+        pixels = video.read()[1]
+        assert ColorTracker().find(image(pixels)) == []
+        assert ColorTracker().find(image(pixels[100:300, 220:420])) == []
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        lambda: tight_crop("006", 0.8)[0],
+        lambda: noisy(pair()),
+        lambda: scene(at=(300, 250), span_px=230, roll_deg=12)[:, :-3],
+    ],
+)
+def test_a_mirrored_photo_gives_the_mirror_image_of_every_face(picture):
+    pixels = picture()
+    plain, mirrored = (ColorTracker().find(image(one)) for one in (pixels, pixels[:, ::-1]))
+    assert plain
+    for face, other in zip(plain, mirrored, strict=True):
+        expected = face.points_px[[mirror_of(point) for point in range(len(face.points_px))]]
+        expected[:, 0] = pixels.shape[1] - 1 - expected[:, 0]
+        np.testing.assert_allclose(other.points_px, expected, atol=0.05)
+        assert np.abs(other.thumbnail[:, ::-1].astype(int) - face.thumbnail).max() <= 2
+
+
+def test_the_mirror_table_pairs_each_point_with_the_nearest_in_a_mirror():
+    pixels, face = photo()
+    region = Region(*face.alignment.centre_px[:2], 400)
+    plain = fit_mesh(pixels, region).points_px
+    mirrored = fit_mesh(pixels[:, ::-1].copy(), region.in_mirror(675)).points_px * (-1, 1, 1)
+    gaps = np.linalg.norm((plain - plain.mean(axis=0))[:, None] - (mirrored - mirrored.mean(axis=0)), axis=2)
+    assert tuple(linear_sum_assignment(gaps**2)[1]) == MESH_MIRRORS
 
 
 def test_landmarks_lie_where_the_authors_marked_them():

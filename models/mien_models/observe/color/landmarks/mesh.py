@@ -1,7 +1,7 @@
 """The 468-point face mesh, fitted by running its network until its region stops moving."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from mien_models.maths.arrays import Float32, Float64, UInt8
 from mien_models.observe.color.landmarks.networks import network
 from mien_models.observe.color.landmarks.region import Region
-from mien_models.observe.color.landmarks.topology import MESH_POINTS, OUTER_EYE_CORNERS
+from mien_models.observe.color.landmarks.topology import MESH_MIRRORS, MESH_POINTS, OUTER_EYE_CORNERS
 from mien_sensors.jit import kernel
 
 CROP_SIZE = 192
@@ -19,10 +19,14 @@ _LIT_LEVEL = 100.0
 _HIGHEST_GAIN = 16.0
 _QUIET_GAIN = 1.8
 _LOWEST_PRESENCE = 0.0
+SURE_PRESENCE = 4.0
 _SMALLEST_SIDE_PX = 20.0
 _MOST_RUNS = 5
 # A region that is this near its own fit stays put, so that the network's noise isn't fed back to it.
 SETTLED = 0.008
+_MOST_PAIRS = 3
+_MIRRORS = np.array(MESH_MIRRORS)
+_NO_SKEW = np.zeros((MESH_POINTS, 3), np.float32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,17 +35,39 @@ class FaceMesh:
 
     points_px: Float32  # (468, 3); z grows away from the camera, at the scale of x and y
     presence: float  # log-odds that this is a face
-    crop: UInt8  # what the network saw
+    crop: UInt8  # with the picture's edge drawn out, where the region leaves it
     to_picture: Float64  # (2, 3), from the crop's pixels
     level: float  # the face's mean grey level, 0 to 255
     gain: float  # what the networks brighten it by
     next_region: Region
+    # (468, 3), in the crop's pixels: from the network's answer to its mean for the face and its mirror image.
+    skew: Float32
+
+    def in_mirror(self, width: int) -> "FaceMesh":
+        """Give the same face in the mirror image of its picture."""
+        points_px = self.points_px[_MIRRORS]
+        points_px[:, 0] = width - 1 - points_px[:, 0]
+        to_picture = np.array([[-1, 0, width - 1], [0, 1, 0]]) @ np.vstack([self.to_picture, (0, 0, 1)])
+        return replace(
+            self,
+            points_px=points_px,
+            crop=np.asarray(cv2.flip(self.crop, 1), np.uint8),
+            to_picture=to_picture @ np.array([[-1, 0, CROP_SIZE - 1], [0, 1, 0], [0, 0, 1]]),
+            next_region=self.next_region.in_mirror(width),
+            skew=self.skew[_MIRRORS] * np.array([1, -1, -1], np.float32),
+        )
 
 
-def fit_mesh(pixels: UInt8, region: Region, tolerance: float = SETTLED) -> FaceMesh | None:
-    """Fit the mesh, again while it lies further than `tolerance` from its region. None if no face."""
+def fit_mesh(
+    pixels: UInt8, region: Region, tolerance: float = SETTLED, skew: Float32 = _NO_SKEW, renewal: float = 0
+) -> FaceMesh | None:
+    """Fit the mesh, again while it lies further than `tolerance` from its region. None if no face.
+
+    `skew` is an earlier mesh's. The share `renewal` of it is measured anew, which costs one more run.
+    """
     for run in range(_MOST_RUNS):
-        mesh = _run(pixels, region)
+        mesh = _run(pixels, region, skew, 0 if run else renewal)
+        skew = mesh.skew
         # A detector's region may be too poor for a verdict, and still good enough to improve on.
         if (mesh.presence < _LOWEST_PRESENCE and run > 0) or mesh.next_region.side < _SMALLEST_SIDE_PX:
             return None
@@ -51,18 +77,44 @@ def fit_mesh(pixels: UInt8, region: Region, tolerance: float = SETTLED) -> FaceM
     return mesh
 
 
-def _run(pixels: UInt8, region: Region) -> FaceMesh:
+def refit_both_ways(pixels: UInt8, mesh: FaceMesh) -> FaceMesh:
+    """Settle a mesh on the mean of the network's answers for the face and for its mirror image."""
+    for _ in range(_MOST_PAIRS):
+        region = mesh.next_region
+        mesh = _run(pixels, region, renewal=1)
+        if mesh.next_region.offset_from(region) <= 2 * SETTLED:
+            break
+    return mesh
+
+
+def _run(pixels: UInt8, region: Region, skew: Float32 = _NO_SKEW, renewal: float = 0) -> FaceMesh:
     crop = region.crop(pixels, CROP_SIZE)
     blue, green, red, _ = cv2.mean(crop[_MIDDLE, _MIDDLE])
     level = 0.114 * blue + 0.587 * green + 0.299 * red
     gain = min(max(_LIT_LEVEL / max(level, 1.0), 1.0), _HIGHEST_GAIN)
-    flat, presence = network("face_landmark").run(_denoised(crop, gain, region), gain)
-    points_px = flat.reshape(MESH_POINTS, 3)
+    shown = _denoised(crop, gain, region)
+    points_px, presence = _ask(shown, gain)
+    # An edge that is drawn out places the points best, but its streaks can hide a turned face.
+    if presence < SURE_PRESENCE and region.leaves(pixels):
+        framed = _denoised(region.crop(pixels, CROP_SIZE, border=cv2.BORDER_CONSTANT), gain, region)
+        if (answer := _ask(framed, gain))[1] > presence:
+            shown, (points_px, presence) = framed, answer
+    if renewal:
+        mirrored, _ = _ask(np.asarray(cv2.flip(shown, 1), np.uint8), gain)
+        mirrored[:, 0] = CROP_SIZE - mirrored[:, 0]
+        skew = (1 - renewal) * skew + renewal * (mirrored[_MIRRORS] - points_px) / 2
+    points_px += skew
     to_picture = region.to_picture(CROP_SIZE)
     place(points_px, to_picture, points_px)
     fitted = Region(*_enclose(points_px, *OUTER_EYE_CORNERS))
     next_region = region if fitted.offset_from(region) <= SETTLED else fitted
-    return FaceMesh(points_px, float(presence[0]), crop, to_picture, level, gain, next_region)
+    return FaceMesh(points_px, presence, crop, to_picture, level, gain, next_region, skew)
+
+
+def _ask(crop: UInt8, gain: float) -> tuple[Float32, float]:
+    """The network's points, which count from the crop's corner, and its presence."""
+    flat, presence = network("face_landmark").run(crop, gain)
+    return flat.reshape(MESH_POINTS, 3), float(presence[0])
 
 
 def _denoised(crop: UInt8, gain: float, region: Region) -> UInt8:

@@ -40,7 +40,8 @@ class Region:
         to_source = self.to_picture(size, mirrored)
         step = self.side / size
         if step > _LONGEST_STEP_PX:
-            pixels, to_source = self._halved(pixels, to_source, math.ceil(math.log2(step / _LONGEST_STEP_PX)))
+            times = math.ceil(math.log2(step / _LONGEST_STEP_PX))
+            pixels, to_source = self._halved(pixels, to_source, times, mirrored)
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return np.asarray(cv2.warpAffine(pixels, to_source, (size, size), flags=flags, borderMode=border))
 
@@ -50,12 +51,28 @@ class Region:
         turn = abs(math.remainder(self.angle - other.angle, math.tau))
         return max(shift / self.side, abs(self.side - other.side) / self.side / 2, turn / 2)
 
-    def _halved(self, pixels: UInt8, to_source: Float64, times: int) -> tuple[UInt8, Float64]:
+    def in_mirror(self, width: int) -> "Region":
+        """Give the same region of the picture's mirror image."""
+        return Region(width - 1 - self.x, self.y, self.side, -self.angle)
+
+    def leaves(self, pixels: UInt8) -> bool:
+        """Say whether any of the region lies outside the picture."""
+        height, width = pixels.shape[:2]
+        return min(self.x, self.y, width - 1 - self.x, height - 1 - self.y) < self._reach
+
+    @property
+    def _reach(self) -> float:
+        return self.side / 2 * (abs(math.cos(self.angle)) + abs(math.sin(self.angle)))
+
+    def _halved(self, pixels: UInt8, to_source: Float64, times: int, mirrored: bool) -> tuple[UInt8, Float64]:
         """Only this region's part of the picture, averaged over blocks of 2^times pixels."""
         block = 1 << times
-        reach = self.side / 2 * (abs(math.cos(self.angle)) + abs(math.sin(self.angle))) + 2 * block
+        reach = self._reach + 2 * block
         height, width = pixels.shape[:2]
-        left, top = max(0, int(self.x - reach)) // block * block, max(0, int(self.y - reach)) // block * block
+        # A mirrored crop's blocks count from the right, so it is the very crop that a mirror image gives.
+        first = width % block if mirrored else 0
+        left = first + max(0, int(self.x - reach) - first) // block * block
+        top = max(0, int(self.y - reach)) // block * block
         columns = (min(width, int(self.x + reach)) - left) // block
         rows = (min(height, int(self.y + reach)) - top) // block
         if columns < 1 or rows < 1:

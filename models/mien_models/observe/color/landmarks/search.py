@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -15,15 +16,19 @@ from mien_models.observe.color.landmarks.detector import (
     Detector,
     detect,
 )
-from mien_models.observe.color.landmarks.mesh import FaceMesh, fit_mesh
+from mien_models.observe.color.landmarks.mesh import SURE_PRESENCE, FaceMesh, fit_mesh
 from mien_models.observe.color.landmarks.region import Region
 
-SearchView = tuple[Detector, Region]
+SearchView = tuple[Detector | None, Region]  # without a detector, the mesh is tried on the region itself
 
 # Seconds between searches, and how many searches it takes for one to use a closer view.
 _BESIDE_FACES = (0.5, 3)
 _IN_AN_EMPTY_PICTURE = (0.1, 2)
 _TILE_SHARE = 0.56  # of the longer side, so that two tiles overlap by more than a small face
+# Neither detector knows a face that fills its view.
+_PADDED_SHARE = 1.5
+_LARGEST_UNTILED_PX = 320  # the whole view of such a picture shows every face that can be read
+_CROP_SHARE = 1.35  # the region of a face that a small picture was cut to fit
 _GLANCE_SIZE = (16, 12)
 _CUT_LEVELS = 20.0  # a glance's mean change of level that counts as a cut
 _SAME_PLACE = 0.25  # regions whose centres are within this share of a side hold one face
@@ -33,6 +38,12 @@ def whole_view(pixels: UInt8) -> SearchView:
     """Choose the usual search: the full-range detector on the whole picture."""
     height, width = pixels.shape[:2]
     return FAR, Region((width - 1) / 2, (height - 1) / 2, max(width, height))
+
+
+def padded_view(pixels: UInt8) -> SearchView:
+    """Choose the search for a face that fills the picture."""
+    _, whole = whole_view(pixels)
+    return NEAR, replace(whole, side=whole.side * _PADDED_SHARE)
 
 
 def closer_views(pixels: UInt8) -> list[SearchView]:
@@ -45,7 +56,12 @@ def closer_views(pixels: UInt8) -> list[SearchView]:
 
     height, width = pixels.shape[:2]
     tiles = [Region(x, y, side) for y in sorted(centres(height)) for x in sorted(centres(width))]
-    return [(NEAR, whole), (FAR_IN_SHADOW, whole), (NEAR_IN_SHADOW, whole), *((FAR, tile) for tile in tiles)]
+    padded = padded_view(pixels)
+    shadows = [(FAR_IN_SHADOW, whole), (NEAR_IN_SHADOW, whole), (NEAR_IN_SHADOW, padded[1])]
+    last: list[SearchView] = [(FAR, tile) for tile in tiles]
+    if whole.side <= _LARGEST_UNTILED_PX:
+        last = [(None, replace(whole, side=whole.side * _CROP_SHARE))]
+    return [padded, (NEAR, whole), *shadows, *last]
 
 
 def search(
@@ -53,11 +69,14 @@ def search(
 ) -> list[FaceMesh]:
     """Find the largest faces of a view that lie in no known region."""
     taken, meshes = list(known), list[FaceMesh]()
-    for region in sorted(detect(view[0], pixels, view[1]), key=lambda region: -region.side):
+    detector, part = view
+    for region in sorted(
+        detect(detector, pixels, part) if detector else [part], key=lambda region: -region.side
+    ):
         if len(meshes) == most or region.side < least_side:
             break
         mesh = None if overlaps(region, taken) else fit_mesh(pixels, region)
-        if mesh and not overlaps(mesh.next_region, taken):
+        if mesh and (detector or mesh.presence >= SURE_PRESENCE) and not overlaps(mesh.next_region, taken):
             taken.append(mesh.next_region)
             meshes.append(mesh)
     return meshes
@@ -86,7 +105,7 @@ class SearchSchedule:
             self._searched_s = time_s
             return [whole_view(pixels), *closer_views(pixels)]
         if lately_lost:
-            return [whole_view(pixels), (NEAR_IN_SHADOW, whole_view(pixels)[1])]
+            return [whole_view(pixels), (NEAR_IN_SHADOW, whole_view(pixels)[1]), padded_view(pixels)]
         every_s, closer_every = _BESIDE_FACES if following else _IN_AN_EMPTY_PICTURE
         if 0 <= time_s - self._searched_s < every_s - 1e-3:
             return []

@@ -19,23 +19,19 @@ INNER_LIPS = (78, 191, 80, 81, 82, 13, 312, 311, 310, 415, 308, 324, 318, 402, 3
 # The iris network's own opinion of these points follows the mesh, in this order.
 REFINED = LEFT_LIDS + LEFT_BROW + RIGHT_LIDS + RIGHT_BROW
 
-
-# Of the other points that are measured, those on the left with their mirror images.
-_PAIRS = (
-    *((64, 294), (98, 327), (209, 429), (118, 347), (50, 280), (205, 425), (206, 426), (216, 436)),
-    *((212, 432), (202, 422), (194, 418), (149, 378), (172, 397)),
+# The mesh numbers its middle line and left side first, and then its right side in the order of its left.
+_FIRST_RIGHT = 248
+_MIDDLE_LINE = (0, 1, 2, 4, 5, 6, *range(8, 20), 94, 151, 152, 164, 168, 175, 195, 197, 199, 200)
+_LEFT = [point for point in range(_FIRST_RIGHT) if point not in _MIDDLE_LINE]
+MESH_MIRRORS = (
+    *(_FIRST_RIGHT + _LEFT.index(point) if point in _LEFT else point for point in range(_FIRST_RIGHT)),
+    *_LEFT,
 )
 
 
 def mirror_of(point: int) -> int:
-    """Give the mirror image of a measured point, refined or not. One on the middle line is its own."""
-    if point >= MESH_POINTS:
-        return refined(mirror_of(REFINED[point - MESH_POINTS]))
-    for lips in (OUTER_LIPS, INNER_LIPS):
-        if point in lips:
-            return lips[len(lips) // 2 - lips.index(point)]
-    pairs = (*zip(LEFT_LIDS + LEFT_BROW, RIGHT_LIDS + RIGHT_BROW, strict=True), *_PAIRS)
-    return next((left + right - point for left, right in pairs if point in (left, right)), point)
+    """Give the mirror image of a point, refined or not. One on the middle line is its own."""
+    return MESH_MIRRORS[point] if point < MESH_POINTS else refined(MESH_MIRRORS[REFINED[point - MESH_POINTS]])
 
 
 def refined(point: int) -> int:
