@@ -5,21 +5,22 @@ import logging
 import socket
 import sys
 
+from mien.api.lobby import FILES_EACH, MAX_CONNECTIONS
 from mien.api.options import ServerOptions
 from mien_sensors.errors import InputError
 
-_BACKLOG = 2048
-_SPARE_FILES = 1024
+BACKLOG = 2048
+_OWN_FILES = 1024  # for child processes, rings, models and the broker
 
 log = logging.getLogger(__name__)
 
 
 def listen(options: ServerOptions) -> socket.socket:
     """Open the server's socket, or raise `InputError` with the cause."""
-    _allow_open_files(options.max_subscribers + _SPARE_FILES)
+    _allow_open_files(options.max_subscribers + FILES_EACH * MAX_CONNECTIONS + _OWN_FILES)
     family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
     try:
-        listener = socket.create_server((options.host, options.port), family=family, backlog=_BACKLOG)
+        listener = socket.create_server((options.host, options.port), family=family, backlog=BACKLOG)
     except (OSError, TypeError) as error:
         in_use = isinstance(error, OSError) and error.errno == errno.EADDRINUSE
         cause = "the port is in use. Choose another --port" if in_use else f"{error}. Check --host and --port"
@@ -37,6 +38,16 @@ def announce(listener: socket.socket, options: ServerOptions) -> None:
     log.info("Listening", extra={"dashboard": url, "port": port})
     if options.always_needs_token and options.tokens.file:
         log.info("Requests need the token in this file", extra={"file": str(options.tokens.file)})
+
+
+def files_for_connections() -> int:
+    """Say how many file descriptors connections may take, and still leave the server enough of its own."""
+    if sys.platform == "win32":
+        return sys.maxsize
+    import resource
+
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    return sys.maxsize if limit == resource.RLIM_INFINITY else limit - min(_OWN_FILES, limit // 2)
 
 
 def _allow_open_files(count: int) -> None:

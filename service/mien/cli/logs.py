@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections import Counter
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -9,14 +10,41 @@ LogFormat = Literal["text", "json"]
 LogLevel = Literal["debug", "info", "warning", "error"]
 
 _NOT_FIELDS = {*vars(logging.makeLogRecord({})), "message", "color_message"}
+MAX_REPEATS = 100
+_REPEATS_WITHIN_S = 60.0
 
 
 def configure_logs(log_format: LogFormat, level: LogLevel) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonFormatter() if log_format == "json" else _TextFormatter())
+    handler.addFilter(_FloodFilter())
     # Libraries stay at warnings: below that, uvicorn and websockets log query strings and tokens.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("mien").setLevel(level.upper())
+
+
+class _FloodFilter(logging.Filter):
+    """Thins out complaints, which anyone who can connect can cause. The next says how many it missed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._since_s = 0.0
+        self._counts = Counter[tuple[str, int]]()
+        self._left_out = Counter[tuple[str, int]]()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno < logging.WARNING and getattr(record, "status", 0) < 400:
+            return True
+        if abs(record.created - self._since_s) > _REPEATS_WITHIN_S:
+            self._since_s = record.created
+            self._counts.clear()
+        origin = record.pathname, record.lineno
+        self._counts[origin] += 1
+        if self._counts[origin] > MAX_REPEATS:
+            self._left_out[origin] += 1
+            return False
+        record.left_out = self._left_out.pop(origin, None)
+        return True
 
 
 def _fields(record: logging.LogRecord) -> dict[str, object]:
