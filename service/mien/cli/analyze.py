@@ -85,7 +85,7 @@ def analyze(
 
                 draw = stack.enter_context(overlay_file(overlay, classes, aus, force)).write
             if output:
-                table = stack.enter_context(message_file(output, classes, aus, force))
+                table = stack.enter_context(message_file(output, classes, aus, force, live=analysis.live))
             else:
                 # With files still to finish, a reader that has left is no reason to stop.
                 table = _standard_output(on_closed=(lambda: None) if files else stop.set)
@@ -93,10 +93,14 @@ def analyze(
             with report:
                 _run(analysis, writers, draw, report, stop, track_episodes=not stills)
     except OSError as error:
-        raise InputError(f"{', '.join(map(str, files)) or 'standard output'}: {error.strerror}.") from None
+        cause = f"{', '.join(map(str, files)) or 'standard output'}: {error.strerror}."
+        if analysis.live and output and report.frames:
+            cause += f" The {report.frames} frames before that are kept in {output}."
+        raise InputError(cause) from None
     report.explain_neutral()
     if report.lost:
-        raise InputError(f"{report.lost} The {report.frames} frames before that are kept.")
+        where = f" in {', '.join(map(str, files))}" if files else ""
+        raise InputError(f"{report.lost} The {report.frames} frames before that are kept{where}.")
     report.summarise()
     if report.unreadable:
         raise typer.Exit(EXIT_SKIPPED_FRAMES)

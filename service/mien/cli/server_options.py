@@ -5,7 +5,6 @@ import difflib
 import logging
 import os
 import shlex
-import signal
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from mien.api.options import READ_TOKEN_VARIABLE, TOKEN_VARIABLE, ServerOptions, Tokens
+from mien.cli.interruption import on_stop_signals
 from mien.cli.logs import LogFormat, LogLevel, configure_logs
 from mien.models.state_folder import open_state_folder
 from mien_sensors.errors import InputError
@@ -107,7 +107,7 @@ def quoted_list(context: typer.Context, parameter: str, values: Sequence[str] | 
 
 
 def stop_signal() -> asyncio.Future[None]:
-    """Return a future that is done on SIGINT or SIGTERM."""
+    """Return a future that is done on SIGINT, SIGTERM or SIGHUP."""
     loop = asyncio.get_running_loop()
     stop: asyncio.Future[None] = loop.create_future()
 
@@ -115,10 +115,9 @@ def stop_signal() -> asyncio.Future[None]:
         if not stop.done():
             stop.set_result(None)
 
-    def request_stop(*_: object) -> None:
+    def request_stop() -> None:
         if not loop.is_closed():
             loop.call_soon_threadsafe(finish)
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, request_stop)
+    on_stop_signals(request_stop)
     return stop

@@ -4,7 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from itertools import count
 
@@ -202,3 +202,74 @@ def test_a_closed_pipe_ends_the_run_quietly():
     )
     os.close(writer)
     assert result.returncode == 0 and result.stderr.startswith(b"Frames: 1,")
+
+
+# The command, with a camera that gives walls for ever and says when it has given three.
+WITH_A_CAMERA = """
+import itertools, os
+from contextlib import nullcontext
+from mien.cli.main import main
+from mien_sensors.source import SourceInfo
+from mien_sensors.spec import SourceSpec
+from tests.service.recordings import wall
+
+class Camera:
+    info = SourceInfo("webcam", live=True, has_depth=True, has_color=False, fps=30)
+
+    def __iter__(self):
+        for n in itertools.count():
+            if n == 3:
+                os.write(1, b"three")
+            yield wall(n)
+
+SourceSpec.open = lambda *_: nullcontext(Camera())
+if os.isatty(0):
+    os.close(os.open(os.ttyname(0), os.O_RDWR))  # which makes it this session's terminal
+main()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's pseudo-terminals")
+def test_closing_the_terminal_keeps_what_a_camera_saw(tmp_path):
+    window, terminal = os.openpty()
+    command = ["env", "--default-signal=HUP", sys.executable, "-c", WITH_A_CAMERA, "analyze", "webcam"]
+    command += ["-o", tmp_path / "a.json", "--plot", tmp_path / "a.svg"]
+    with subprocess.Popen(
+        command, stdin=terminal, stdout=terminal, stderr=terminal, start_new_session=True
+    ) as process:
+        os.close(terminal)
+        shown = b""
+        while b"three" not in shown:
+            shown += os.read(window, 4096)
+        os.close(window)
+    assert process.returncode == 0 and {file.name for file in tmp_path.iterdir()} == {"a.json", "a.svg"}
+    assert len(json.loads((tmp_path / "a.json").read_bytes())) >= 3
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json", "a.jsonl"])
+def test_a_full_disk_keeps_whole_rows_of_what_a_camera_saw(tmp_path, monkeypatch, name):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    class Camera:
+        info = SourceInfo("webcam", live=True, has_depth=True, has_color=False, fps=30)
+
+        def __iter__(self):
+            yield wall(0)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (5000, limits[1]))
+            try:
+                yield from map(wall, range(1, 1000))
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    frames = iter(Camera())
+    monkeypatch.setattr(Camera, "__iter__", lambda _: frames)
+    monkeypatch.setattr(SourceSpec, "open", lambda *_: nullcontext(Camera()))
+    with closing(frames):
+        message = refusal("webcam", "-o", tmp_path / name)
+    assert f"kept in {tmp_path / name}" in message and list(tmp_path.iterdir()) == [tmp_path / name]
+    path = tmp_path / name
+    table = pd.read_csv(path) if name == "a.csv" else pd.read_json(path, lines=name == "a.jsonl")
+    assert (
+        len(table) > 10 and set(table.frame.diff().dropna()) == {1} and table.baseline_waiting.notna().all()
+    )

@@ -1,3 +1,6 @@
+import sys
+from subprocess import PIPE, Popen
+
 import pytest
 
 from mien.outputs.staging import staged
@@ -14,8 +17,35 @@ def test_a_failed_run_leaves_the_old_file_and_nothing_else(tmp_path):
 
 def test_a_file_that_appears_meanwhile_is_kept_and_so_is_the_result(tmp_path):
     path = tmp_path / "a.csv"
-    with pytest.raises(InputError, match="result is in"), staged(path, force=False) as partial:
+    with pytest.raises(InputError, match="result is in") as refusal, staged(path, force=False) as partial:
         partial.write_text("ours")
         assert not path.exists()
         path.write_text("theirs")
-    assert (path.read_text(), partial.read_text()) == ("theirs", "ours")
+    (kept,) = set(tmp_path.iterdir()) - {path}
+    assert (path.read_text(), kept.read_text()) == ("theirs", "ours") and str(kept) in str(refusal.value)
+
+
+def test_what_a_killed_run_left_is_cleared_or_announced_and_a_running_one_is_left_alone(tmp_path, capsys):
+    script = """
+import os, sys
+from pathlib import Path
+from mien.outputs.staging import staged
+with staged(Path("video.csv"), False) as one, staged(Path("camera.csv"), False, irreplaceable=True) as other:
+    one.write_text("can be made again"), other.write_text("can't")
+    print(flush=True)
+    sys.stdin.read()
+"""
+
+    def contents_after_another_run():
+        with staged(tmp_path / "next.csv", force=True) as partial:
+            partial.write_text("next")
+        return {file.read_text() for file in tmp_path.iterdir()}
+
+    with Popen([sys.executable, "-c", script], cwd=tmp_path, stdin=PIPE, stdout=PIPE) as run:
+        run.stdout.readline()
+        assert contents_after_another_run() == {"can be made again", "can't", "next"}
+        assert not capsys.readouterr().err
+        run.kill()
+    assert contents_after_another_run() == {"can't", "next"}
+    (kept,) = tmp_path.glob("camera.csv*")
+    assert str(kept) in capsys.readouterr().err
