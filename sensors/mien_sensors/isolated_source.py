@@ -1,12 +1,13 @@
 """A source in a process of its own, so that a driver that hangs or crashes can't take the caller with it."""
 
+import os
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from mien_sensors.errors import SourceError
 from mien_sensors.frame import BadFrame, Frame
@@ -18,7 +19,15 @@ _CLOSING_S = 0.3
 # A camera's frames wait this long for a caller that is busy, which evens out bursts. Then the newest wins.
 _BACKLOG_S = 0.25
 _BACKLOG_FRAMES = 16
+# A recording is read from its start to reach a range, and may lie on a slow disk.
+_RECORDING_OPENING_S = 600.0
+_RECORDING_STALL_S = 60.0
+_TRIES_AT_ONE_FRAME = 3
 _NEXT, _END = "next", "end"
+
+
+class _ReaderDied(SourceError):
+    """The child process crashed or was killed."""
 
 
 class IsolatedSource:
@@ -29,6 +38,7 @@ class IsolatedSource:
     """
 
     info: SourceInfo
+    _opening_s = _OPENING_S
 
     def __init__(
         self,
@@ -41,11 +51,12 @@ class IsolatedSource:
         self._description = description
         self._stall_s = stall_s
         self._stop = stop or threading.Event()
+        self._next_index = 0
 
     def __enter__(self) -> Self:
-        self._child = ChildProcess(f"{__name__}:_serve", self._make_source)
+        self._child = ChildProcess(f"{__name__}:_serve", self._make_source, self._next_index)
         try:
-            self.info = self._receive(_OPENING_S)
+            self.info = self._receive(self._opening_s)
             if self._stop.is_set():
                 raise KeyboardInterrupt
         except BaseException:
@@ -57,11 +68,12 @@ class IsolatedSource:
         self._child.close(_CLOSING_S)
 
     def __iter__(self) -> Iterator[Frame | BadFrame]:
-        patience_s = _OPENING_S
+        patience_s = self._opening_s
         while True:
             self._child.send(_NEXT)
             if not isinstance(frame := self._receive(patience_s), Frame | BadFrame):
                 return
+            self._next_index = frame.index + 1
             yield frame
             patience_s = self._stall_s
 
@@ -70,10 +82,50 @@ class IsolatedSource:
         try:
             reply = self._child.receive(patience_s, self._stop)
         except ChildGone:
-            raise SourceError(f"{self._description}: the capture process died. Check the source") from None
+            raise _ReaderDied(f"{self._description}: the capture process died. Check the source") from None
         if reply is None and not self._stop.is_set():
             raise SourceError(f"{self._description} sent nothing for {patience_s:g} s. Check its connection")
         return reply
+
+
+class IsolatedRecording(IsolatedSource):
+    """Reads a recording in a child process. After a crash, another child goes on at the same frame."""
+
+    _opening_s = _RECORDING_OPENING_S
+
+    def __init__(
+        self, make_source: Callable[[], Source], description: str, stop: threading.Event | None = None
+    ) -> None:
+        super().__init__(make_source, description, _RECORDING_STALL_S, stop)
+        self._crashes = Counter[int]()  # by the frame that was due
+
+    def __enter__(self) -> Self:
+        while True:
+            try:
+                return super().__enter__()
+            except _ReaderDied:
+                self._count_crash()
+
+    def __iter__(self) -> Iterator[Frame | BadFrame]:
+        while True:
+            try:
+                yield from super().__iter__()
+                return
+            except _ReaderDied:
+                self._count_crash()
+            self.__exit__()
+            self.__enter__()
+
+    def _count_crash(self) -> None:
+        index = self._next_index
+        self._crashes[index] += 1
+        if self._crashes[index] == _TRIES_AT_ONE_FRAME:
+            where = f"at frame {index}" if index else "before its first frame"
+            sound_part = f", or add @:{index} to its name to read the frames before" if index else ""
+            raise SourceError(
+                f"{self._description} crashes its reader {where}, so it is probably damaged. "
+                f"Copy or record it again{sound_part}"
+            ) from None
 
 
 class _Backlog:
@@ -98,16 +150,29 @@ class _Backlog:
             return reply
 
 
-def _serve(link: Link, make_source: Callable[[], Source]) -> None:
+def _serve(link: Link, make_source: Callable[[], Source], first_index: int) -> None:
     with make_source() as source:
         link.send(source.info)
         if source.info.live:
             _serve_camera(link, source)
-            return
-        for frame in source:
-            link.commands.recv()
-            link.send(frame)
-    link.send(_END)
+        else:
+            _serve_recording(link, source, first_index)
+
+
+def _serve_recording(link: Link, recording: Source, first_index: int) -> NoReturn:
+    """Hand over each frame when it is asked for, and then the end or the failure."""
+    try:
+        for frame in recording:
+            if frame.index >= first_index:
+                link.commands.recv()
+                link.send(frame)
+        link.send(_END)
+    except SourceError as error:
+        link.send(SourceError(str(error)))
+    except (EOFError, BrokenPipeError):
+        pass  # the caller has had enough
+    # Nothing needs closing in a file that is only read, and closing one part-way can crash the RealSense SDK.
+    os._exit(0)
 
 
 def _serve_camera(link: Link, camera: Source) -> None:

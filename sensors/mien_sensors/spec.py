@@ -10,7 +10,7 @@ from threading import Event
 from mien_sensors import files
 from mien_sensors.cameras.drivers import DRIVERS, CameraDriver, driver_for_url, parse_camera, public_address
 from mien_sensors.errors import InputError
-from mien_sensors.isolated_source import IsolatedSource
+from mien_sensors.isolated_source import IsolatedRecording, IsolatedSource
 from mien_sensors.recordings.frame_range import EVERY_FRAME, FrameRange, split_range
 from mien_sensors.source import Source
 
@@ -37,10 +37,12 @@ class SourceSpec:
         return bool(self.driver and self.driver.url_schemes)
 
     def open(self, stop: Event | None = None) -> Source:
-        """Return a source to enter. A camera runs in a process of its own, so its driver can't hang ours.
+        """Return a source to enter. Drivers and the RealSense SDK run in a child, so they can't end ours.
 
-        Setting `stop` ends any wait for a camera: its frames end, or entering raises `KeyboardInterrupt`.
+        Setting `stop` ends any wait for a child: its frames end, or entering raises `KeyboardInterrupt`.
         """
+        if self.kind == "bag":
+            return IsolatedRecording(self.open_in_process, self.target, stop)
         if self.driver is None:
             return self.open_in_process()
         return IsolatedSource(self.open_in_process, self.description, self.driver.stall_s, stop)

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from mien_sensors.errors import SourceError
-from mien_sensors.isolated_source import IsolatedSource
+from mien_sensors.isolated_source import IsolatedRecording, IsolatedSource
 from mien_sensors.spec import parse_source
 from tests import needs
 from tests.sensors.cameras.fake_cameras import FakeCamera
@@ -78,6 +78,16 @@ def test_a_recording_waits_for_a_slow_caller_and_ends_without_an_error(tmp_path)
     assert [frame.index for frame in frames] == list(range(40))
     for frame, original in zip(frames, read_all(folder), strict=True):
         assert (frame.depth.pixels == original.depth.pixels).all()
+
+
+def test_a_recording_that_always_crashes_its_reader_names_the_frame():
+    indices, crashing = [], partial(FakeCamera, fault="crash", live=False)
+    with (
+        pytest.raises(SourceError, match=r"take\.bag crashes its reader at frame 3.*@:3"),
+        IsolatedRecording(crashing, "take.bag") as source,
+    ):
+        indices.extend(frame.index for frame in source)
+    assert indices == [0, 1, 2]
 
 
 def test_a_script_without_a_main_guard_runs_once_and_keeps_its_output_to_itself(tmp_path):

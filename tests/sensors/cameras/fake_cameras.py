@@ -21,10 +21,11 @@ class FakeCamera:
     fault: str = ""  # "hang", "crash" or "error"
     after_frames: int = 3
     fps: float = 100
+    live: bool = True
 
     def __enter__(self):
         print("a driver's chatter on standard output", flush=True)
-        self.info = SourceInfo(str(os.getpid()), live=True, has_depth=False, has_color=True, fps=self.fps)
+        self.info = SourceInfo(str(os.getpid()), self.live, has_depth=False, has_color=True, fps=self.fps)
         return self
 
     def __exit__(self, *exc_info):

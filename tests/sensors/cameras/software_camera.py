@@ -2,14 +2,17 @@
 
 import itertools
 import os
+import sqlite3
 import sys
 import threading
 import time
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
 
+from mien_sensors.isolation import ChildGone, ChildProcess
 from tests import needs
 
 try:
@@ -20,6 +23,7 @@ except ImportError as error:
 TURN = np.radians(2.0)
 ROTATION = np.array([[np.cos(TURN), 0, np.sin(TURN)], [0, 1, 0], [-np.sin(TURN), 0, np.cos(TURN)]])
 BASELINE_MM = 15.0
+IMAGES = "messages m JOIN topics t ON t.id = topic_id WHERE name LIKE '%image/data%'"
 _stream_ids = itertools.count(100)
 
 
@@ -85,7 +89,7 @@ class SoftwareCamera:
         thread.start()
         return thread
 
-    def record(self, path, count, without_color=(), pause_s=0):
+    def record(self, path, count, without_color, pause_s, settle_s):
         context = rs.context({"dds": {"enabled": False}})
         pipeline, config = rs.pipeline(context), rs.config()
         self.device.add_to(context)
@@ -98,7 +102,7 @@ class SoftwareCamera:
             self.push(number, color=number not in without_color)
             pipeline.try_wait_for_frames(200)
             time.sleep(pause_s)
-        time.sleep(0.3)  # the recorder writes from a thread of its own, and can't be asked whether it is done
+        time.sleep(settle_s)  # the recorder writes from a thread, and can't be asked whether it is done
         pipeline.stop()
 
     def _frame(self, profile, is_depth, number, clock_ms, domain):
@@ -115,6 +119,30 @@ class SoftwareCamera:
         frame.timestamp, frame.domain = clock_ms, getattr(rs.timestamp_domain, domain)
         frame.frame_number, frame.profile, frame.depth_units = number + 1, profile, self.unit_m
         return frame
+
+
+def recording(path, count, without_color=(), pause_s=0, **camera):
+    """Record in a child, whose crash can't end the tests, until the SDK's recorder has kept every image."""
+    require_sdk()
+    images = count if camera.get("color_modes") == () else 2 * count - len(without_color)
+    for settle_s in (0.3, 1, 3, 10):
+        path.unlink(missing_ok=True)
+        with ChildProcess(
+            f"{__name__}:_record", camera, path, count, without_color, pause_s, settle_s
+        ) as child:
+            try:
+                child.receive(100)
+            except ChildGone:
+                continue
+        with closing(sqlite3.connect(path)) as database:
+            if database.execute(f"SELECT count(*) FROM {IMAGES}").fetchone() == (images,):
+                return path
+    pytest.fail("the SDK's recorder crashes or loses images")
+
+
+def _record(link, camera, *arguments):
+    SoftwareCamera(**camera).record(*arguments)
+    link.send("done")
 
 
 def _add(sensor, kind, pixel_format, focal_per_width, width, height, fps):

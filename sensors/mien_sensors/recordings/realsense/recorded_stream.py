@@ -51,11 +51,16 @@ class RecordedStream:
     def __enter__(self) -> Self:
         self._playback.set_real_time(False)  # only before the start does this keep every image
         self._pipeline.start(self._config)
-        self.current = self._read()
-        self.following = self.current and self._read()
+        try:
+            self.current = self._read()
+            self.following = self.current and self._read()
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *exc_info: object) -> None:
+        self.current = self.following = None  # an image goes back to its sensor, so it mustn't outlive that
         self._pipeline.stop()
 
     def advance(self) -> None:

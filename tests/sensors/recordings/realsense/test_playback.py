@@ -1,21 +1,20 @@
 """Against the real SDK, with recordings from its own recorder."""
 
 import re
+import signal
 import sqlite3
 import time
 from contextlib import closing
 
 import numpy as np
+import psutil
 import pytest
 
 from mien_sensors.errors import SourceError
 from mien_sensors.frame import Frame
 from mien_sensors.spec import parse_source
 from tests import needs
-from tests.sensors.cameras.software_camera import (
-    SoftwareCamera,
-    require_sdk,
-)
+from tests.sensors.cameras.software_camera import IMAGES, recording, require_sdk
 from tests.sensors.samples import read_all
 
 BAG = "realsense/single_depth_color_640x480.bag"
@@ -23,9 +22,7 @@ BAG = "realsense/single_depth_color_640x480.bag"
 
 @pytest.fixture(scope="module")
 def db3(tmp_path_factory):
-    path = tmp_path_factory.mktemp("realsense") / "take.db3"
-    SoftwareCamera().record(path, 90, pause_s=0.02)
-    return path
+    return recording(tmp_path_factory.mktemp("realsense") / "take.db3", 90, pause_s=0.02)
 
 
 def test_a_slow_reader_gets_every_frame_in_its_pair(db3):
@@ -39,13 +36,13 @@ def test_a_slow_reader_gets_every_frame_in_its_pair(db3):
 
 
 def test_lost_colour_in_a_recording_is_not_replaced_by_its_neighbour(tmp_path):
-    SoftwareCamera().record(tmp_path / "take.db3", 8, without_color={0, 3})
+    recording(tmp_path / "take.db3", 8, without_color={0, 3})
     greens = [frame.color and frame.color.pixels[0, 0, 1] for frame in read_all(tmp_path / "take.db3")]
     assert greens == [None, 1, 2, None, 4, 5, 6, 7]
 
 
 def test_a_recording_of_depth_alone(tmp_path):
-    SoftwareCamera(color_modes=()).record(tmp_path / "take.db3", 2)
+    recording(tmp_path / "take.db3", 2, color_modes=())
     assert [(frame.color, frame.depth.pixels[0, 0]) for frame in read_all(tmp_path / "take.db3")] == [
         (None, 600),
         (None, 601),
@@ -59,12 +56,21 @@ def test_ranges_and_reopening(db3):
         read_all(f"{db3}@90:")
 
 
+def test_a_crash_of_the_sdk_costs_no_frame(db3):
+    others, readings = set(psutil.Process().children()), []
+    with parse_source(str(db3)).open() as source:
+        for frame in source:
+            readings.append(frame.depth.pixels[0, 0] - 600)
+            if frame.index == 40:
+                (reader,) = set(psutil.Process().children()) - others
+                reader.send_signal(signal.SIGSEGV)
+    assert readings == list(range(90))
+
+
 def test_damage_within_a_recording_is_not_taken_for_its_end(db3, tmp_path):
     damaged = tmp_path / "damaged.db3"
     damaged.write_bytes(db3.read_bytes())
-    images = (
-        "SELECT m.id FROM messages m JOIN topics t ON t.id = topic_id WHERE name LIKE '%Depth%image/data%'"
-    )
+    images = f"SELECT m.id FROM {IMAGES} AND name LIKE '%Depth%'"
     with closing(sqlite3.connect(damaged)) as database, database:
         changed = database.execute(
             f"UPDATE messages SET data = substr(data, 1, 20) WHERE id = ({images} LIMIT 1 OFFSET 10)"
@@ -76,7 +82,7 @@ def test_damage_within_a_recording_is_not_taken_for_its_end(db3, tmp_path):
 
 
 def test_a_recording_without_frames(tmp_path):
-    SoftwareCamera().record(tmp_path / "empty.db3", 0)
+    recording(tmp_path / "empty.db3", 0)
     with pytest.raises(SourceError, match=r"empty\.db3 holds no"):
         read_all(tmp_path / "empty.db3")
 
