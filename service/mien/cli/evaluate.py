@@ -21,13 +21,14 @@ from mien.cli.training_job import (
     Profile,
     Seed,
     TrainingJob,
-    named_model,
+    model_path,
+    protect,
     running,
     say,
 )
 from mien.outputs.staging import staged
 from mien.protocol.text import printable
-from mien_models.model import Model
+from mien_models.model import Model, load_model
 from mien_models.training.data.corpus import Corpus
 from mien_models.training.data.datasets.dataset import Dataset
 from mien_models.training.data.datasets.layouts import read_dataset
@@ -40,6 +41,11 @@ from mien_models.training.fit.user_models import lacking_labels, train_live, tra
 from mien_models.training.le2011 import experiment as le2011
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError
+
+_STRANGERS = (
+    "Each photo counts as another person. If people recur, these figures flatter the training: name them in "
+    "a manifest."
+)
 
 
 def evaluate(
@@ -83,18 +89,23 @@ def evaluate(
             "--protocol le2011 uses the paper profile, and that profile keeps nothing from a --base"
         )
     dataset = read_dataset(data)
+    json_path, html_path = _report_paths(output)
+    protect([json_path, html_path], dataset, model or base)
+    dataset = dataset.part(for_tests=True) if model else dataset
     # Only the paper profile starts from nothing.
     from_nothing = not studies if protocol else profile == "paper"
-    start = None if from_nothing else named_model(model or base)
+    start = None if from_nothing else load_model(model_path(model or base))
     if start and not model:
         live_part(start)  # fails before the long part
     notes = _check_subjects(dataset, start, allow_trained_subjects) if start else []
-    json_path, html_path = _report_paths(output)
     with running(jobs, cache) as job:
         with staged(json_path, force) as json_file, staged(html_path, force) as html_file:
             if model and start:
                 notes += _check_labels(dataset, start, allow_unknown_labels)
-                method = EvaluationMethod(f"The model {model.name}", start.profile, seed, [], notes)
+                title = f"The model {model.name}" + " on the set's own test part" * bool(
+                    dataset.test_subjects
+                )
+                method = EvaluationMethod(title, start.profile, seed, [], notes)
                 report = _score(job, dataset, start, use, method)
             else:
                 count = folds or (le2011.FOLDS if protocol else None)
@@ -107,6 +118,7 @@ def evaluate(
 
 
 def print_report(report: EvaluationReport) -> None:
+    """Print a report's summary and tables on standard output."""
     console = Console(markup=False, highlight=False, emoji=False)
     for line in (report.summary, *report.warnings):
         console.print(printable(line))
@@ -165,15 +177,18 @@ def _cross_validate(
     split_subjects({take.subject for take in dataset.takes}, count, seed)  # fails before the long part
     profile = "live" if base else "paper"
     corpus = job.load(dataset, Wanted.of(profile, use))
-    folds = split_subjects(corpus.subjects, count, seed)
+    if dataset.test_subjects and not count:
+        title = "Trained on the set's own training part and scored on its test part"
+        folds = [sorted(dataset.test_subjects)]
+    else:
+        folds = split_subjects(corpus.subjects, count, seed)
+        title = f"Cross-validation by subject in {len(folds)} folds"
+        notes = notes + [_STRANGERS] * dataset.anonymous
     train: Callable[[Corpus], Model] = (
         partial(train_live, base=base, seed=seed) if base else partial(train_paper, seed=seed)
     )
     scores = cross_validate(corpus, folds, train, job.workers, "Cross-validating")
-    method = EvaluationMethod(
-        f"Cross-validation by subject in {len(folds)} folds", profile, seed, folds, notes
-    )
-    return EvaluationReport.of(corpus, method, scores, None)
+    return EvaluationReport.of(corpus, EvaluationMethod(title, profile, seed, folds, notes), scores, None)
 
 
 def _repeat_paper(

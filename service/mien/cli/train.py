@@ -16,12 +16,13 @@ from mien.cli.training_job import (
     Jobs,
     Profile,
     Seed,
-    named_model,
+    model_path,
+    protect,
     running,
     say,
 )
 from mien.outputs.staging import staged
-from mien_models.model import Model, model_from_bytes, model_to_bytes
+from mien_models.model import Model, load_model, model_from_bytes, model_to_bytes
 from mien_models.training.data.corpus import Corpus, counted
 from mien_models.training.data.datasets.dataset import Dataset
 from mien_models.training.data.datasets.labels import in_order
@@ -50,16 +51,18 @@ def train(
 
     Exits with 2 for bad input, and with 3 if some takes or frames were skipped.
     """
-    dataset = read_dataset(data)
-    if output.exists() and output.samefile(data):
-        raise InputError(f"{output} is the data, and won't be replaced. Choose another name")
+    whole = read_dataset(data)
+    protect([output], whole, base)
+    dataset = whole.part(for_tests=False)
+    if left_out := len(whole.takes) - len(dataset.takes):
+        say(f"Leaving out the set's own test part, {counted(left_out, 'take')}, for `mien evaluate`")
     start = None
     if profile == "paper" and not adapt:
         if base:
             raise InputError("the paper profile keeps nothing from a base. Leave out --base, or add --adapt")
         learn = partial(train_paper, seed=seed)
     else:
-        start = named_model(base)
+        start = load_model(model_path(base))
         if adapt:
             _require_adaptable(dataset, start, profile)
         else:
@@ -82,7 +85,7 @@ def _require_adaptable(dataset: Dataset, model: Model, profile: str | None) -> N
     labels = [take.label for take in dataset.takes]
     if profile not in (None, model.profile):
         raise InputError(f"--adapt keeps the base's profile, which is {model.profile}. Leave out --profile")
-    if len(subjects) > 1:
+    if len(subjects) > 1 and not dataset.anonymous:
         raise InputError(
             f"--adapt takes one person, and {dataset.path} has {len(subjects)}. Name one subject's folder"
         )

@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,12 +16,14 @@ from rich.progress import track
 
 from mien.cli.interruption import stop_request
 from mien.cli.report import EXIT_INTERRUPTED, EXIT_SKIPPED_FRAMES, MAX_ERRORS_SHOWN
+from mien.outputs.protection import protect_inputs
 from mien.protocol.text import printable
-from mien_models.model import Model, load_model
+from mien_models.card import DEFAULT_MODEL_PATH
 from mien_models.threads import use_one_core
 from mien_models.training.data.cache import FeatureCache
 from mien_models.training.data.corpus import Corpus, counted, load_corpus
 from mien_models.training.data.datasets.dataset import Dataset
+from mien_models.training.data.datasets.layouts import inputs_of
 from mien_models.training.data.extraction import Wanted
 from mien_models.training.data.workers import Workers
 from mien_models.vocabulary import Use
@@ -29,7 +32,7 @@ from mien_sensors.errors import InputError
 Data = Annotated[
     Path,
     typer.Argument(
-        metavar="DATA", help="subject/label/take folders, a published data set or a CSV manifest."
+        metavar="DATA", help="subject/label/take or label/photo folders, a published data set or a manifest."
     ),
 ]
 Profile = Annotated[
@@ -51,9 +54,14 @@ def say(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def named_model(path: Path | None) -> Model:
-    """Load a model file, or the built-in model for None and for `default`."""
-    return load_model(None if path == Path("default") else path)
+def model_path(named: Path | None) -> Path:
+    """The file that an option names, which is the built-in model's for None and for `default`."""
+    return DEFAULT_MODEL_PATH if named is None or named == Path("default") else named
+
+
+def protect(outputs: Iterable[Path], dataset: Dataset, model: Path | None) -> None:
+    """Refuse an output that would replace some of the data, or the model that is read."""
+    protect_inputs(outputs, chain([model_path(model)], inputs_of(dataset)))
 
 
 class TrainingJob:
@@ -67,7 +75,8 @@ class TrainingJob:
     def load(self, dataset: Dataset, wanted: Wanted, only_faces: bool = False) -> Corpus:
         """Read a data set's takes, and say what was skipped."""
         corpus = load_corpus(dataset, wanted, self.cache, self.workers)
-        say(f"Read {len(corpus.takes)} takes, {corpus.cached_takes} from the cache in {self.cache.folder}")
+        read = f"{counted(len(corpus.takes), 'take')}, {corpus.cached_takes:,} from the cache"
+        say(f"Read {read} in {self.cache.folder}. They are laid out as {dataset.layout}")
         corpus = corpus.with_faces() if only_faces else corpus
         for skipped in corpus.skipped_takes:
             say(f"Skipped {skipped.name}: {skipped.cause}")

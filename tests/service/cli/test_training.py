@@ -148,6 +148,24 @@ def test_adapting_takes_one_person_and_the_bases_classes(mien, takes, model, tmp
     assert (adapted.emissions.means != before.emissions.means).any()
 
 
+def test_no_output_replaces_what_is_read(mien, takes, model, tmp_path):
+    shutil.copytree(takes, tmp_path / "takes")
+    take, base = tmp_path / "takes/ann/Grin/take01", shutil.copy(model, tmp_path / "base.json")
+    aus, truth, manifest = tmp_path / "aus.json", take / "truth.csv", tmp_path / "takes.csv"
+    for table in (aus, truth):
+        table.write_text("frame,AU12\n0,0\n")
+    manifest.write_text("path,subject,label,au_file\ntakes/ann/Grin/take01,ann,grin,aus.json\n")
+    lens = take / "intrinsic.json"
+    for command, data, read in (
+        *(("train", manifest, read) for read in (manifest, aus, base, lens, next(take.glob("depth/*")))),
+        *(("evaluate", manifest, read) for read in (aus, base, lens)),
+        ("train", tmp_path / "takes", truth),
+    ):
+        before = read.read_bytes()
+        assert "won't be replaced" in mien(command, data, "--base", base, "-o", read, "--force", status=2)
+        assert read.read_bytes() == before
+
+
 def test_data_without_a_face_is_a_clear_error(mien, tmp_path):
     save(tmp_path / "ann" / "happy" / "1", [wall(index) for index in range(6)])
     assert "no face was found" in mien("train", tmp_path, "-o", tmp_path / "model.mien", status=2)

@@ -45,7 +45,8 @@ class Corpus:
         return any(take.readings.simulated for take in self.takes)
 
     def of_subjects(self, subjects: Collection[str]) -> "Corpus":
-        return replace(self, takes=[take for take in self.takes if take.subject in subjects])
+        wanted = set(subjects)
+        return replace(self, takes=[take for take in self.takes if take.subject in wanted])
 
     def with_faces(self) -> "Corpus":
         """Skip the takes without a face, for training. In evaluation they stay, as wrong answers."""
@@ -68,9 +69,12 @@ def load_corpus(dataset: Dataset, wanted: Wanted, cache: FeatureCache, workers: 
     # A manifest may cut one long recording into many takes.
     recordings = {unread.source.target: unread.source for unread in dataset.takes}
     digests = dict(zip(recordings, workers.map(_digest, list(recordings.values()), "Checking"), strict=True))
-    jobs = [(unread.source, digests[unread.source.target]) for unread in dataset.takes]
+    jobs = [
+        (unread.source, replace(wanted, stills=unread.is_photo), digests[unread.source.target])
+        for unread in dataset.takes
+    ]
     try:
-        results = workers.map(partial(_read, wanted, cache), jobs, "Extracting features", "processes")
+        results = workers.map(partial(_read, cache), jobs, "Extracting features", "processes")
     finally:
         cache.prune()
     takes, skipped, cached = [], list(dataset.skipped), 0
@@ -95,9 +99,9 @@ def _digest(source: SourceSpec) -> str | InputError:
 
 
 def _read(
-    wanted: Wanted, cache: FeatureCache, job: tuple[SourceSpec, str | InputError]
+    cache: FeatureCache, job: tuple[SourceSpec, Wanted, str | InputError]
 ) -> tuple[Readings, bool] | InputError:
-    source, digest = job
+    source, wanted, digest = job
     if isinstance(digest, InputError):
         return digest
     try:
@@ -110,4 +114,4 @@ def _read(
 
 def _take(unread: UnreadTake, readings: Readings) -> Take:
     coding = unread.coding.at(readings.index) if unread.coding else None
-    return Take(readings, unread.subject, unread.label, coding, unread.name)
+    return Take(readings, unread.subject, unread.label, coding, unread.name, stills=unread.is_photo)

@@ -27,6 +27,7 @@ class Wanted:
     live: bool = False
     use: Use | None = None  # by the live profile
     paper_noises_mm: tuple[float, ...] = ()  # the paper profile, once with each of these added to the depth
+    stills: bool = False  # faces are sought as under `--stills`
 
     @classmethod
     def of(cls, profile: str, use: Use | None) -> "Wanted":
@@ -68,7 +69,9 @@ def extract(frames: Iterable[Frame | BadFrame], wanted: Wanted, noise_seed: int 
             yield frame
 
     readings = (
-        observe(through_paper_features(), wanted.use) if wanted.live else _listed(through_paper_features())
+        observe(through_paper_features(), wanted.use, wanted.stills)
+        if wanted.live
+        else _listed(through_paper_features())
     )
     if len(readings.bad_frames) == len(readings):
         raise InputError(readings.bad_frames[0].error if readings.bad_frames else "it has no frames")

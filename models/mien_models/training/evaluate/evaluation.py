@@ -12,6 +12,7 @@ from mien_models.training.evaluate.scoring import Score, score
 from mien_sensors.errors import InputError
 
 DEFAULT_FOLDS = 10
+_MOST_NAMED = 5
 
 Folds = list[list[str]]  # the test subjects of each round
 
@@ -43,7 +44,8 @@ def cross_validate(
         try:
             model = train(corpus.of_subjects(set(corpus.subjects).difference(tested)))
         except InputError as error:
-            raise InputError(f"with {', '.join(tested)} left out for testing, {error}") from error
+            named = ", ".join(tested[:_MOST_NAMED]) + " and others" * (len(tested) > _MOST_NAMED)
+            raise InputError(f"with {named} left out for testing, {error}") from error
         return [score(take, model) for take in corpus.of_subjects(tested).takes]
 
     return [one for scores in workers.map(one_round, folds, title) for one in scores]

@@ -76,6 +76,7 @@ class AuFigures:
     f1: float | None  # None, as are the rates, without frames of the kind it needs
     false_negative_rate: float | None
     false_positive_rate: float | None
+    auc: float | None = None  # of the probabilities
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ class ActionFigures:
     """How well the AUs were told."""
 
     mean_f1: float | None
+    mean_auc: float | None
     aus: dict[str, AuFigures]
     calibration: Reliability | None
 
@@ -154,28 +156,30 @@ def action_figures(scores: Sequence[Score]) -> ActionFigures | None:
     probabilities = np.concatenate([one.probabilities for one in answers])
     scored = truth != UNKNOWN
     aus = {
-        name: au_figures(truth[rows, column] == 1, active[rows, column])
+        name: au_figures(truth[rows, column] == 1, active[rows, column], probabilities[rows, column])
         for column, (name, rows) in enumerate(zip(AUS, scored.T, strict=True))
         if rows.any()
     }
     f1s = [figures.f1 for figures in aus.values() if figures.f1 is not None]
+    areas = [figures.auc for figures in aus.values() if figures.auc is not None]
     stated = scored & ~np.isnan(probabilities)
-    return ActionFigures(
-        _share(sum(f1s), len(f1s)), aus, reliability(probabilities[stated], truth[stated] == 1)
-    )
+    calibration = reliability(probabilities[stated], truth[stated] == 1)
+    return ActionFigures(_share(sum(f1s), len(f1s)), _share(sum(areas), len(areas)), aus, calibration)
 
 
-def au_figures(present: Bool, active: Bool) -> AuFigures:
+def au_figures(present: Bool, active: Bool, probabilities: Floats | None = None) -> AuFigures:
     """One AU's figures, from the frames in which it was present and those in which it was reported."""
     (rejected, false_alarms), (missed, hits) = confusion_matrix(
         present, active, labels=[False, True]
     ).tolist()
+    has_both = 0 < missed + hits < len(present)
     return AuFigures(
         frames=len(present),
         present=missed + hits,
         f1=float(f1_score(present, active)) if missed + hits else None,
         false_negative_rate=_share(missed, missed + hits),
         false_positive_rate=_share(false_alarms, rejected + false_alarms),
+        auc=area_under_curve(present, probabilities) if has_both and probabilities is not None else None,
     )
 
 

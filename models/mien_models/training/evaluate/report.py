@@ -176,16 +176,20 @@ def _action_table(actions: ActionFigures) -> ReportTable:
             name,
             f"{au.frames:,}",
             f"{au.present:,}",
-            "–" if au.f1 is None else f"{au.f1:.2f}",
+            *("–" if value is None else f"{value:.2f}" for value in (au.auc, au.f1)),
             percent(au.false_negative_rate),
             percent(au.false_positive_rate),
         ]
         for name, au in actions.aus.items()
     ]
-    mean = "" if actions.mean_f1 is None else f"Mean F1 is {actions.mean_f1:.2f}. "
+    means = {"AUC": actions.mean_auc, "F1": actions.mean_f1}
+    mean = "".join(f"Mean {name} is {value:.2f}. " for name, value in means.items() if value is not None)
     note = f"{mean}Coded frames only; an AU that the evidence can't see is left out."
     return ReportTable(
-        "Action units", note, ("AU", "Frames", "Present", "F1", "False negatives", "False positives"), rows
+        "Action units",
+        note,
+        ("AU", "Frames", "Present", "AUC", "F1", "False negatives", "False positives"),
+        rows,
     )
 
 

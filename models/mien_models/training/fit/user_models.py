@@ -13,6 +13,8 @@ from mien_models.training.fit import recipe
 from mien_models.training.fit.paper_recipe import Projected, adapt_paper_model
 from mien_sensors.errors import InputError
 
+_MOST_HASHES = 35_000
+
 
 def train_live(corpus: Corpus, base: Model, seed: int) -> Model:
     """Run the recipe on a corpus, keeping the base's networks."""
@@ -58,11 +60,13 @@ def _card(how: str, corpus: Corpus, seed: int, base: ModelCard) -> ModelCard:
     """It names no path and no subject. The base's subjects stay listed, but its figures no longer hold."""
     takes = counted(len(corpus.takes), "simulated take" if corpus.simulated else "take")
     data = f"{takes} of {counted(len(corpus.subjects), 'subject')}, laid out as {corpus.layout}."
+    # Of more subjects than a file's header holds, a sample still shows that a set was trained on.
+    hashes = sorted(map(subject_hash, corpus.subjects))[: max(_MOST_HASHES - len(base.subject_hashes), 0)]
     return replace(
         base,
         description=f"{how} with `mien train`.",
         training_data=f"{data} Its base: {base.training_data}" if base.training_data else data,
         seed=seed,
-        subject_hashes=tuple(sorted({*base.subject_hashes, *map(subject_hash, corpus.subjects)})),
+        subject_hashes=tuple(sorted({*base.subject_hashes, *hashes})),
         metrics={},
     )

@@ -17,19 +17,21 @@ from mien_sensors.errors import InputError
 from mien_sensors.recordings.frame_range import FrameRange
 from mien_sensors.spec import SourceSpec
 
-_LABELS = "AU_OCC"
+_TABLE_NAME = r"(?i)[a-z]+[0-9]+_t[0-9]+"
 
 
 def is_bp4d(root: Path) -> bool:
-    return find_folder(root, _LABELS) is not None
+    return _labels_folder(root) is not None
 
 
 def read_bp4d(root: Path) -> Dataset:
-    dataset = Dataset(root, "BP4D")
+    """List the coded segment of each task."""
+    dataset, labels = Dataset(root, "BP4D"), _labels_folder(root) or root
     tasks = {plain_name(f"{path.parent.name}_{path.name}"): path for path in folders_within(root, 3)}
-    for table in files.numbered(find_folder(root, _LABELS) or root, {".csv"}):
-        if not re.fullmatch(r"(?i)[a-z]+[0-9]+_t[0-9]+", table.stem):
-            continue
+    tables = [one for one in files.numbered(labels, {".csv"}) if re.fullmatch(_TABLE_NAME, one.stem)]
+    if not tables:
+        raise InputError(f"{labels} has no table such as F001_T1.csv. Add BP4D's AU_OCC folder")
+    for table in tables:
         with dataset.skipping(dataset.name_of(table)):
             if (folder := tasks.get(plain_name(table.stem))) is None:
                 raise InputError(f"there is no folder {table.stem.replace('_', '/')} of images under {root}")
@@ -39,6 +41,11 @@ def read_bp4d(root: Path) -> Dataset:
             subject = plain_name(folder.parent.name)
             dataset.takes.append(UnreadTake(dataset.name_of(folder), source, subject, coding=coding))
     return dataset
+
+
+def _labels_folder(root: Path) -> Path | None:
+    """Some copies have the tables directly in `AUCoding`."""
+    return find_folder(root, "AU_OCC") or find_folder(root, "AUCoding")
 
 
 def _read_coding(path: Path) -> Coding:

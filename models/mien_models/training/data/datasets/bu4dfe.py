@@ -4,9 +4,10 @@ import re
 from pathlib import Path
 
 from mien_models.training.data.datasets.dataset import Dataset, Skipped, UnreadTake, plain_name
-from mien_models.training.data.datasets.labels import class_name, is_known
+from mien_models.training.data.datasets.labels import class_name, is_known, names_a_take
 from mien_models.training.data.datasets.walking import subfolders
 from mien_sensors import files
+from mien_sensors.errors import InputError
 from mien_sensors.spec import parse_source
 
 
@@ -15,12 +16,15 @@ def is_bu4dfe(root: Path) -> bool:
 
 
 def read_bu4dfe(root: Path) -> Dataset:
+    """List each sequence of meshes, labelled by its folder."""
     dataset = Dataset(root, "BU-4DFE")
     for subject in _subjects(root):
         for sequence in subfolders(subject):
             name = dataset.name_of(sequence)
             with dataset.skipping(name):
                 if _has_meshes(sequence):
+                    if names_a_take(sequence.name):
+                        raise InputError("its name is a take's, and no label. List the takes in a manifest")
                     source, label = parse_source(str(sequence)), class_name(sequence.name)
                     dataset.takes.append(UnreadTake(name, source, plain_name(subject.name), label))
                 elif is_known(sequence.name):

@@ -23,8 +23,11 @@ def is_ckplus(root: Path) -> bool:
 
 
 def read_ckplus(root: Path) -> Dataset:
+    """List the sequences that have an emotion, AUs or both."""
     dataset = Dataset(root, "CK+")
     emotions, codes = find_folder(root, "Emotion"), find_folder(root, "FACS")
+    if not (emotions or codes):
+        raise InputError(f"{root} has CK+'s images without its labels. Add its Emotion or FACS folder")
     for subject in subfolders(find_folder(root, _IMAGES) or root):
         for sequence in subfolders(subject):
             name = dataset.name_of(sequence)

@@ -4,7 +4,7 @@ import hashlib
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mien_models.card import MAX_CLASS_NAME_LENGTH
@@ -27,6 +27,10 @@ class UnreadTake:
         if self.label is not None and not 0 < len(self.label) <= MAX_CLASS_NAME_LENGTH:
             raise InputError(f"a label has 1 to {MAX_CLASS_NAME_LENGTH} characters. Rename it")
 
+    @property
+    def is_photo(self) -> bool:
+        return self.source.kind == "images" and Path(self.source.target).is_file()
+
 
 @dataclass(frozen=True)
 class Skipped:
@@ -44,8 +48,18 @@ class Dataset:
     layout: str
     takes: list[UnreadTake] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
-    label_files: list[Path] = field(default_factory=list)
+    named_files: list[Path] = field(default_factory=list)  # by a manifest, wherever they lie
     test_subjects: set[str] = field(default_factory=set)  # whom the set itself keeps for tests
+    anonymous: bool = False  # photos that name no subject, so each counts as another person
+
+    def part(self, for_tests: bool) -> "Dataset":
+        """The set's own test part, or the rest. A set without a test part is given whole."""
+        if not self.test_subjects:
+            return self
+        takes = [take for take in self.takes if (take.subject in self.test_subjects) == for_tests]
+        if not takes:
+            raise InputError(f"{self.path} holds only a test part. Add its training part")
+        return replace(self, takes=takes)
 
     def name_of(self, path: Path) -> str:
         return path.relative_to(self.path).as_posix()

@@ -22,6 +22,7 @@ def is_disfa(root: Path) -> bool:
 
 
 def read_disfa(root: Path) -> Dataset:
+    """List one video of each coded subject."""
     dataset = Dataset(root, "DISFA")
     videos = [video for folder in folders_within(root, 3) for video in files.numbered(folder, VIDEO_SUFFIXES)]
     # The two cameras saw the same thing, so one of them is enough.

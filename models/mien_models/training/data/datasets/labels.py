@@ -1,5 +1,6 @@
 """From a data set's labels to class names."""
 
+import re
 from collections.abc import Iterable
 
 from mien_models.training.data.datasets.dataset import plain_name
@@ -15,6 +16,8 @@ _OTHER_SPELLINGS = {
     "surprise": ("surprised",),
 }
 _CLASS_OF = {spelling: name for name, others in _OTHER_SPELLINGS.items() for spelling in (name, *others)}
+_TAKE_WORDS = "t|take|task|trial|clip|video|vid|rec|recording|seq|sequence|session|run"
+_SUBJECT_WORDS = "f|m|p|s|sn|id|sub|subj|subject|person|participant|actor"
 
 
 def class_name(label: str) -> str:
@@ -26,6 +29,16 @@ def class_name(label: str) -> str:
 def is_known(label: str) -> bool:
     """Whether the label names neutral or a basic expression."""
     return plain_name(label) in _CLASS_OF
+
+
+def names_a_take(name: str) -> bool:
+    """Whether a name is such as `take01`, `T1` or `3`."""
+    return bool(re.fullmatch(rf"(({_TAKE_WORDS})[-_ ]?)?[0-9]+", plain_name(name)))
+
+
+def names_a_subject(name: str) -> bool:
+    """Whether a name is such as `F001` or `subject 12`."""
+    return bool(re.fullmatch(rf"({_SUBJECT_WORDS})[-_ ]?[0-9]+", plain_name(name)))
 
 
 def in_order(classes: Iterable[str | None]) -> tuple[str, ...]:

@@ -1,6 +1,8 @@
 """Telling a data set's layout from its folders."""
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from mien_models.training.data.datasets.bp4d import is_bp4d, read_bp4d
@@ -11,7 +13,10 @@ from mien_models.training.data.datasets.disfa import is_disfa, read_disfa
 from mien_models.training.data.datasets.folders import read_folders
 from mien_models.training.data.datasets.manifest import read_manifest
 from mien_models.training.data.datasets.rafau import is_rafau, read_rafau
+from mien_models.training.data.datasets.walking import folders_within
+from mien_sensors import files
 from mien_sensors.errors import InputError
+from mien_sensors.spec import SourceSpec
 
 _PUBLISHED = (
     (is_disfa, read_disfa),
@@ -20,7 +25,12 @@ _PUBLISHED = (
     (is_rafau, read_rafau),
     (is_bu4dfe, read_bu4dfe),
 )
-_EXPECTED = "Give a folder of subject/label/take, the root of BU-4DFE, DISFA, BP4D or CK+, or a CSV manifest"
+_EXPECTED = (
+    "Give a folder of subject/label/take or of label/photo, the root of BU-4DFE, DISFA, BP4D, CK+ or RAF-AU, "
+    "or a CSV manifest"
+)
+_LABEL_SUFFIXES = (".bnd", ".csv", ".txt")
+_DEEPEST_LABELS = 5
 
 
 def read_dataset(data: Path) -> Dataset:
@@ -37,6 +47,14 @@ def read_dataset(data: Path) -> Dataset:
     if not dataset.takes:
         raise no_usable_data(data, dataset.skipped)
     return dataset
+
+
+def inputs_of(dataset: Dataset) -> Iterator[Path | SourceSpec]:
+    """Yield each file and recording that reading the data set may open."""
+    yield from (dataset.path, *dataset.named_files, *(take.source for take in dataset.takes))
+    for folder in folders_within(dataset.path, _DEEPEST_LABELS):
+        with suppress(InputError):
+            yield from files.numbered(folder, _LABEL_SUFFIXES)
 
 
 def no_usable_data(data: Path, skipped: list[Skipped]) -> InputError:

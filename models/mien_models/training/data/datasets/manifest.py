@@ -22,11 +22,12 @@ _MAX_ROWS = 100_000
 
 
 def read_manifest(path: Path) -> Dataset:
+    """List the takes of a manifest. A row that repeats another counts once."""
     rows = read_table(path, _is_header, "the columns path, subject and label, and optionally au_file")
     if len(rows) > _MAX_ROWS:
         raise InputError(f"{path} lists more than {_MAX_ROWS:,} takes. Split it")
-    dataset = Dataset(path, "manifest")
     finder = _Finder(path.parent, [row.text(*names) for row in rows for names in (_PATH, _AU_FILE)])
+    dataset = Dataset(path, "manifest", named_files=finder.found)
     first_rows: dict[object, tuple[TableRow, UnreadTake]] = {}
     for row in rows:
         take = None
@@ -63,6 +64,7 @@ class _Finder:
     """Finds paths from the manifest's folder as Windows would: by either slash, in any letter case."""
 
     def __init__(self, folder: Path, paths: list[str]) -> None:
+        self.found: list[Path] = []
         self._folder = folder
         self._entries = cache(_entries_by_plain_name)
         folders = [
@@ -73,6 +75,10 @@ class _Finder:
         )
 
     def find(self, text: str, row: TableRow) -> Path:
+        self.found.append(self._search(text, row))
+        return self.found[-1]
+
+    def _search(self, text: str, row: TableRow) -> Path:
         as_written = self._folder / os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111
         if os.path.exists(as_written):  # noqa: PTH110 (pathlib raises on a name that is too long)
             return as_written

@@ -28,7 +28,7 @@ def read_rafau(root: Path) -> Dataset:
     """List each coded photo as another person's. The partition file, if there is one, names the test part."""
     labels, partition = find_file(root, _LABELS), find_file(root, _PARTITION)
     assert labels
-    dataset = Dataset(root, "RAF-AU", label_files=[labels, *filter(None, [partition])])
+    dataset = Dataset(root, "RAF-AU", anonymous=True)
     photos, parts = _photos(root), _entries(partition) if partition else {}
     for number, (place, codes) in _entries(labels).items():
         if codes.casefold() in ("", "null"):
@@ -36,10 +36,10 @@ def read_rafau(root: Path) -> Dataset:
         with dataset.skipping(f"photo {number}"):
             if number not in photos:
                 raise InputError(f"{place}: there is no such picture in aligned/ or original/")
-            subject = f"raf-au {number}"
+            subject, coding = f"raf-au {number}", _coding(codes, place)
             if partition and _is_for_tests(parts.get(number), partition):
                 dataset.test_subjects.add(subject)
-            source, coding = parse_source(str(photos[number])), _coding(codes, place)
+            source = parse_source(str(photos[number]))
             dataset.takes.append(UnreadTake(dataset.name_of(photos[number]), source, subject, coding=coding))
     return dataset
 

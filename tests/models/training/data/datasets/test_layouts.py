@@ -1,5 +1,6 @@
 """The readers list takes without decoding them, so empty files stand in for the pictures."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -110,6 +111,105 @@ def test_folders_of_any_source(tmp_path):
         ("ann", "happiness"),
         ("ann", "wink"),
     }
+
+
+@pytest.mark.parametrize("take", ["take01/intrinsic.json", "Take 2/0.png", "3/0.png", "clip_4.mp4"])
+def test_one_persons_folder_needs_no_known_label(tmp_path, take):
+    dataset = read_dataset(make(tmp_path, empty(f"ann/wink/{take}", f"ann/grin/{take}")) / "ann")
+    assert [take[1:] for take in takes(dataset)] == [("ann", "grin"), ("ann", "wink")]
+
+
+def test_numbers_are_labels_where_they_hold_takes(tmp_path):
+    tree = empty("ann/0/take01/intrinsic.json", "ann/3/take01/intrinsic.json", "notes/2024/a.txt")
+    assert [take[1:] for take in takes(read_dataset(make(tmp_path, tree)))] == [("ann", "0"), ("ann", "3")]
+
+
+RGBD = empty("takes/ann/wink/take01/intrinsic.json", "takes/ann/wink/take01/color/0.png")
+
+
+@pytest.mark.parametrize(
+    ("tree", "name", "cause"),
+    [
+        (RGBD, "takes/ann/wink/take01", "one take, without a label"),
+        (RGBD, "takes/ann/wink", "where a subject should be"),
+        (empty("takes/ann/happy/a.mp4"), "", "happy lies a level too deep"),
+        (empty("F001/T1/0.jpg", "M001/T2/0.jpg"), "", "F001 names a subject"),
+        (empty("F001/T1/0.jpg", "F001/T2/0.jpg"), "F001", "T1 names a take"),
+        (empty("Sequences/F001/T1/0.jpg"), "", "F001 names a subject"),
+        (empty("F001/T1/0.wrl"), "", "no label"),
+        (empty("F001/T1/0.jpg", "AUCoding/readme.txt"), "", "AU_OCC"),
+        (empty("cohn-kanade-images/S005/001/0.png"), "", "without its labels"),
+        (empty("S005/001/0.png", "S010/002/0.png"), "", "S005 names a subject"),
+        (empty("Videos_Left/LeftVideoSN001.avi", "Videos_Right/RightVideoSN001.avi"), "", "no usable data"),
+    ],
+)
+def test_a_take_or_a_subject_is_never_learned_as_a_class(tmp_path, tree, name, cause):
+    with pytest.raises(InputError, match=cause):
+        read_dataset(make(tmp_path, tree) / name)
+
+
+def test_bp4d_with_its_tables_directly_in_aucoding(tmp_path):
+    tree = {"AUCoding/F001_T1.csv": "0,1,2\n7,1,0\n", "F001/T1/7.jpg": ""}
+    (take,) = read_dataset(make(tmp_path, tree)).takes
+    assert (take.label, present(take, 1)) == (None, [1])
+
+
+def pictures(root, folder, seed, alike):
+    random = np.random.default_rng(seed)
+    scene = random.integers(0, 240, (48, 48, 3), np.uint8)
+    (root / folder).mkdir(parents=True)
+    for number in range(3):
+        noise = random.integers(0, 10 if alike else 255, scene.shape, np.uint8)
+        cv2.imwrite(root / folder / f"{number}.png", scene * alike + noise)
+
+
+def test_numbered_photos_of_one_size_are_not_a_film_unless_they_are_alike(tmp_path):
+    for seed, folder in enumerate(("Happy", "wink")):
+        pictures(tmp_path / "photos", folder, seed, alike=False)
+        pictures(tmp_path / "ann", folder, seed, alike=True)
+    assert takes(read_dataset(tmp_path / "ann")) == [("Happy", "ann", "happiness"), ("wink", "ann", "wink")]
+    dataset = read_dataset(tmp_path / "photos")
+    assert [take.label for take in dataset.takes if take.is_photo] == ["happiness"] * 3 + ["wink"] * 3
+    assert dataset.anonymous and len({take.subject for take in dataset.takes}) == 6
+    moved = read_dataset((tmp_path / "photos").rename(tmp_path / "moved"))
+    assert takes(moved) == takes(dataset)
+    assert {take.subject for take in read_dataset(tmp_path).takes} == {"ann", "moved"}
+
+
+def test_photos_in_train_and_test_folders(tmp_path):
+    for seed, folder in enumerate(("train/sad", "val/sad", "Test/sad")):
+        pictures(tmp_path, folder, seed, alike=False)
+    dataset = read_dataset(tmp_path)
+    assert [take.name for take in dataset.part(for_tests=True).takes] == [f"Test/sad/{n}.png" for n in "012"]
+    assert len({take.subject for take in dataset.part(for_tests=False).takes}) == 6
+
+
+RAF_PHOTOS = empty(*(f"RAF-AU/aligned/000{n}_aligned.jpg" for n in "1234"), "RAF-AU/original/0001.jpg")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0001.jpg 4+L12+t23\n0002.jpg null\n0003.jpg R1+B22+43\n",
+        '\ufeffimage;AUs\r\n\r\n0001.JPG;"4+l12+T23"\r\n;\r\n0002.jpg;NULL\r\n0003_aligned.jpg\tR1 + B22 ',
+    ],
+)
+def test_rafau(tmp_path, text):
+    dataset = read_dataset(make(tmp_path, RAF_PHOTOS | {"rafce_aulabel.txt": text}))
+    assert [take.name for take in dataset.takes] == [f"RAF-AU/aligned/000{n}_aligned.jpg" for n in "13"]
+    first, second = ([present(take, au)[0] for au in (1, 4, 12, 23, 45)] for take in dataset.takes)
+    assert (first, second) == ([0, 1, 1, 1, -1], [1, 0, 0, 0, -1])
+    assert not dataset.skipped and dataset.part(for_tests=True) is dataset
+
+
+def test_rafaus_partition_and_bad_lines(tmp_path):
+    labels = "0001.jpg 4\n0002.jpg 1\n0003.jpg 2\n0004.jpg smile\n0005.jpg 4\n"
+    tables = {"RAFCE_AUlabel.txt": labels, "RAFCE_partition.txt": "0001.jpg 0\n0002.jpg 1\n0003.jpg 2\n"}
+    dataset = read_dataset(make(tmp_path, RAF_PHOTOS | tables))
+    parts = [[take.subject[-1] for take in dataset.part(for_tests).takes] for for_tests in (False, True)]
+    assert parts == [["1", "3"], ["2"]]
+    assert "line 4: expected AUs" in dataset.skipped[0].cause
+    assert "no such picture" in dataset.skipped[1].cause
 
 
 CLIPS = empty("clips/ann 1.mp4", "clips/bo/0.png")
