@@ -4,7 +4,7 @@ Either image may be left out. `parse` is cheap and checks every limit, so only `
 """
 
 import struct
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Literal, cast
 
 import cv2
@@ -28,6 +28,7 @@ _PNG_START = b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR"
 _JPEG_SIZE_MARKERS = (0xC0, 0xC1, 0xC2)
 _JPEG_SKIPPED_MARKERS = frozenset((0xC4, 0xDB, 0xDD, 0xFE, *range(0xE0, 0xF0)))
 _MAX_JPEG_SEGMENTS = 256
+_MAX_PNG_CHUNKS = 4096
 
 _Focal = Annotated[float, Field(ge=10, le=1e5)]
 _Coordinate = Annotated[float, Field(ge=-1e4, le=1e4)]
@@ -125,6 +126,7 @@ def parse(message: bytes) -> Packet:
         _check_size(*_jpeg_size(packet.jpeg), "JPEG")
     if packet.png:
         _check_size(*_png_size(packet.png), "depth PNG")
+        packet = replace(packet, png=_pixels_only(packet.png))
         if not (header.depth_intrinsics or header.intrinsics):
             raise InputError("Depth needs `intrinsics` in the header: width, height, fx, fy, cx and cy.")
     if header.depth_to_color is not None and not _is_rigid(np.array(header.depth_to_color)):
@@ -210,6 +212,22 @@ def _png_size(png: bytes) -> tuple[int, int]:
     if (bits, color_type) != (16, 0):
         raise InputError("The depth PNG must be 16-bit greyscale.")
     return width, height
+
+
+def _pixels_only(png: bytes) -> bytes:
+    """Keep only the chunks that hold the image. The decoder would allocate whatever any chunk claims."""
+    kept, start = [png[:8]], 8
+    for _ in range(_MAX_PNG_CHUNKS):
+        end = start + 12 + int.from_bytes(png[start : start + 4], "big")
+        if end > len(png):
+            raise InputError("The depth PNG is damaged or cut short.")
+        kind = png[start + 4 : start + 8]
+        if kind in (b"IDAT", b"IEND") or start == 8:
+            kept.append(png[start:end])
+        if kind == b"IEND":
+            return b"".join(kept)
+        start = end
+    raise InputError(f"The depth PNG has more than {_MAX_PNG_CHUNKS} chunks.")
 
 
 def _check_size(width: int, height: int, kind: str) -> None:

@@ -71,6 +71,7 @@ REFUSED = {
     "last row": packed(depth_to_color=[[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [15, 0, 0, 1]]),
     "must be a rotation": packed(depth_to_color=np.diag([-1, 1, 1, 1]).tolist()),
     r"header\.a\?b": packed(**{"a\x1bb": 1}),
+    "PNG is damaged": packed(png=PNG[:33] + b"\x7f\xff\xff\xf0" + PNG[37:], intrinsics=CAMERA),
     "add up": packed(jpeg_bytes=5),
     "neither": packed(b""),
     "header's length": JPEG,
