@@ -72,9 +72,9 @@ class NodeModel:
 
     async def _keep(self, name: str, data: bytes) -> str:
         """Store the site's model and return its name here: with a digest, if another file has that name."""
-        names = {model.name for model in await self._models.list()}
+        names = {model.name: model.error for model in await self._models.list()}
         if name in names and await self._models.read(name) != data:
             name = f"{name[: MAX_NAME_LENGTH - 9]}-{hashlib.sha256(data).hexdigest()[:8]}"
-        if name not in names:
-            await self._models.store(name, data, replace=False)
+        if name not in names or names[name]:  # a damaged file under the digest's name was this very model
+            await self._models.store(name, data, replace=name in names)
         return name

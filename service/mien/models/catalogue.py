@@ -3,9 +3,10 @@
 import itertools
 import json
 import re
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from mien.holding import hold
 from mien.models.state_folder import open_folder, write_atomically
 from mien.models.store import DEFAULT
 from mien.pipeline.commands import ModelFile
@@ -26,6 +27,7 @@ class Catalogue:
         self.fixed = {DEFAULT: DEFAULT_MODEL_PATH}
         self._choice_path = state_dir / "active-model.json"
         self._given = None
+        self._holding = ExitStack()  # the active model's file, so that no other server deletes or replaces it
         if given:
             self._given = self._name_for(given)
             if self.paths().get(self._given) is None:
@@ -40,14 +42,24 @@ class Catalogue:
         return self.fixed.get(name, self.folder / f"{name}{SUFFIX}")
 
     def first_model(self) -> ModelFile:
-        """Find the model that the server starts on."""
+        """Find the model that the server starts on, and hold its file."""
+        name = self._given or self.remembered()
+        with suppress(OSError):  # reading it will say what is wrong
+            self._holding.enter_context(hold(self.path_for(name)))
         if self._given:
-            return model_file(self._given, self.path_for(self._given))
-        name = self.remembered()
+            return model_file(name, self.path_for(name))
         try:
             return model_file(name, self.path_for(name))
         except InputError as error:
             raise InputError(f"{str(error).rstrip('.')}. {self._remedy()}") from None
+
+    def keep_holding(self, holding: ExitStack) -> None:
+        """Hold the file of a newly active model, in place of the last one's."""
+        self.close()
+        self._holding = holding
+
+    def close(self) -> None:
+        self._holding.close()
 
     def remembered(self) -> str:
         if not self._choice_path.exists():

@@ -39,6 +39,7 @@ class ModelInfo:
     classes: list[str]
     aus: list[str]
     stray_nodes: list[StrayNode]  # only ever of the active model, at a gateway
+    error: str | None  # why its file can't be used; it then has no classes or AUs
 
 
 @dataclass(frozen=True)
@@ -75,10 +76,12 @@ class Holdings:
         if name not in self.names and len(self.names) >= MAX_MODELS:
             raise Refusal(409, f"There is a limit of {MAX_MODELS} models. Delete one first.")
 
-    def info(self, name: str, size_bytes: int, classes: Sequence[str], aus: Sequence[str]) -> ModelInfo:
+    def info(
+        self, name: str, size_bytes: int, classes: Sequence[str], aus: Sequence[str], error: str | None = None
+    ) -> ModelInfo:
         active = name == self.active
         strays = [*self.stray_nodes] if active else []
-        return ModelInfo(name, active, name == DEFAULT, size_bytes, [*classes], [*aus], strays)
+        return ModelInfo(name, active, name == DEFAULT, size_bytes, [*classes], [*aus], strays, error)
 
 
 class ModelStore(ABC):
@@ -90,7 +93,7 @@ class ModelStore(ABC):
 
     @abstractmethod
     async def list(self) -> Sequence[ModelInfo]:
-        """List the models that can be read, the built-in one first."""
+        """List the models, the built-in one first. One that is damaged has an `error`."""
 
     async def describe(self, name: str) -> ModelDetails:
         data = await self.read(name)

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from mien.holding import HeldError, hold, unheld
 from mien.models.catalogue import Catalogue
 from mien_models.card import DEFAULT_MODEL_PATH
 from mien_sensors.errors import InputError
@@ -23,3 +24,16 @@ def test_a_choice_that_cannot_be_honoured_is_an_error_and_not_another_model(tmp_
     (tmp_path / "active-model.json").write_text(choice)
     with pytest.raises(InputError, match=r"Delete .*active-model\.json"):
         Catalogue(tmp_path, None).first_model()
+
+
+def test_the_model_that_a_server_starts_on_and_its_half_written_upload_are_safe_from_another(tmp_path):
+    first = Catalogue(tmp_path, None)
+    path = shutil.copy(DEFAULT_MODEL_PATH, first.path_for("mine"))
+    first.remember("mine")
+    first.first_model()
+    with hold(upload := first.folder / ".mien-1.partial", "xb"):
+        Catalogue(tmp_path, None)
+        assert upload.exists()
+    with pytest.raises(HeldError), unheld(path):
+        pass
+    first.close()

@@ -112,8 +112,22 @@ def test_a_failed_activation_keeps_the_old_model(server):
     assert response.status_code == 422 and str(server.state_dir) not in response.text
     with server.events("a") as events:
         assert receive(events, "frame")["model"] == "default"
+    (row,) = (row for row in server.http.get("/v1/models").json() if row["error"])
+    assert row["name"] == "rotten" and "damaged" in row["error"] and str(server.state_dir) not in row["error"]
     assert server.http.delete("/v1/models/rotten").status_code == 204
     assert listed(server) == {"default": True, "other": False}
+
+
+def test_a_second_server_on_the_state_folder_leaves_the_active_model_of_the_first(server):
+    assert server.http.put("/v1/models/shared", content=OTHER).status_code == 201
+    with Server("--no-demo", "--workers", 1, state_dir=server.state_dir, ready=False) as second:
+        assert server.http.post("/v1/models/shared/activate").is_success
+        replacing = second.http.put("/v1/models/shared?replace=true", content=DEFAULT)
+        for response in (replacing, second.http.delete("/v1/models/shared")):
+            assert response.status_code == 409 and "another server" in response.json()["error"]
+        assert server.http.get("/v1/models/shared/file").content == OTHER
+        assert server.http.post("/v1/models/default/activate").is_success
+        assert second.http.delete("/v1/models/shared").status_code == 204
 
 
 def test_100_swaps_lose_no_message_and_each_is_announced_before_its_frames(server):
