@@ -1,13 +1,16 @@
 """Every frame of some sources, in order and in this process: the core of `mien analyze`."""
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 
 from mien.neutral import load_neutral, neutral_input
+from mien.protocol.discretion import without_paths
 from mien.protocol.messages import FrameMessage
-from mien.protocol.naming import assign_neutrals, name_sources
+from mien.protocol.naming import assign_neutrals, name_sources, split_name
+from mien.protocol.text import valid_text
 from mien.session import Analysed, Session, check_model
 from mien_models.model import load_model
 from mien_models.vocabulary import Use
@@ -22,7 +25,7 @@ class OfflineAnalysis:
 
     def __init__(
         self,
-        sources: Iterable[str],
+        sources: Sequence[str],
         *,
         model: Path | None,
         use: Use | None,
@@ -31,7 +34,14 @@ class OfflineAnalysis:
         max_faces: int,
         aus_only: bool,
     ) -> None:
-        self.sources = name_sources(sources)
+        self._aus_only = aus_only
+        self.sources = name_sources(sources, hide_paths=aus_only)
+        # The streams whose names don't say which of several sources they are.
+        self.renamed = {
+            stream
+            for (stream, spec), text in zip(self.sources.items(), sources, strict=True)
+            if len(sources) > 1 and not split_name(text)[0] and stream not in spec.description.lower()
+        }
         self.live = any(spec.live for spec in self.sources.values())
         if self.live and len(self.sources) > 1:
             raise InputError(
@@ -59,7 +69,13 @@ class OfflineAnalysis:
 
     def frames(self, stream: str, source: Source) -> Iterator[Analysed]:
         """Analyse each frame of a stream's source, which has been entered."""
-        return map(self._session(stream, source).step, source)
+        description = valid_text(self.sources[stream].description)
+        for analysed in map(self._session(stream, source).step, source):
+            message = analysed.message
+            yield replace(
+                analysed,
+                message=without_paths(message) if self._aus_only else {**message, "source": description},
+            )
 
     def _session(self, stream: str, source: Source) -> Session:
         session = self._new_session(stream, neutral=self.baselines.get(stream))

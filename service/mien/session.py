@@ -57,13 +57,14 @@ class Session:
         self._stream, self._model, self._model_name = stream, model, model_name
         self._use, self._aus_only = use, aus_only
         self._inputs: set[Input] = set()  # all that the source is known to have
+        self._recorded = False
         self._first_pins = self.people.pins if neutral else None
         self._start_run()
 
     def expect(self, source: SourceInfo) -> None:
         """Raise `InputError` unless this source has the images that the options and the model need."""
         inputs = source_inputs(source, self._use)
-        self._inputs = set(inputs)
+        self._inputs, self._recorded = set(inputs), not source.live
         _check_readable(source.description, inputs, self._model, self._model_name)
         if self.people.pins is self._first_pins:  # so --neutral has been neither applied nor replaced
             _check_baseline(source.description, inputs, self.people.pins[0].baseline, "--neutral")
@@ -71,9 +72,9 @@ class Session:
     def step(self, frame: Frame | BadFrame, arrived_at: float | None = None) -> Analysed:
         """Analyse the next frame. One that fails gives a message with an `error`, and never raises.
 
-        `arrived_at` is Unix time, and by default now.
+        `arrived_at` is Unix time. By default that is now, unless the source is known to be a recording.
         """
-        arrived_at, started_s = arrived_at or time.time(), time.perf_counter()
+        arrived_at, started_s = arrived_at or (None if self._recorded else time.time()), time.perf_counter()
         faces: list[Face] = []
         if isinstance(frame, Frame):
             if self._failures == _FAILURES_BEFORE_RESTART or self._sequences - {frame.sequence}:
@@ -100,9 +101,14 @@ class Session:
         self._analyzer.reset()
         self._start_run()
 
-    def load_baseline(self, baseline: Baseline, face_id: int | None = None) -> None:
-        """Pin a baseline, unless it was taken from other images than this stream is read from."""
+    def load_baseline(self, baseline: Baseline, face_id: int | None = None, afresh: bool = False) -> None:
+        """Pin a baseline, unless it was taken from other images than this stream is read from.
+
+        `afresh` first starts a new run, for when the frames have stopped and nobody is in view any more.
+        """
         self._check_fits(baseline)
+        if afresh:
+            self.restart()
         self.people.pin_baseline(baseline, face_id)
 
     def restore_baseline(self, baseline: Baseline) -> None:

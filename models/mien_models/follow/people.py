@@ -147,6 +147,9 @@ class People:
         face_id = self._choose(face_id).id
         self._capture = _Capture(face_id, self._people[face_id].seen_s + CAPTURE_S)
 
+    def cancel_capture(self) -> None:
+        self._capture = None
+
     def pin_baseline(self, baseline: Baseline, face_id: int | None = None) -> None:
         """Pin a baseline to a face, or with nobody in view to the first person seen."""
         if face_id is None and not self._seen:

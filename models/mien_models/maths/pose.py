@@ -1,7 +1,7 @@
 """Head pose. A head's own axes are the camera's when it faces the camera: x right, y down, z away."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ class Pose:
     pitch: float
     roll: float
     position_mm: tuple[float, float, float] | None = None  # the nose tip
+    direction: tuple[float, float, float] = (0.0, 0.0, 1.0)  # the line of sight, which the angles are from
 
     @classmethod
     def of(cls, rotation: Floats, position_mm: Floats | None = None) -> "Pose":
@@ -27,6 +28,10 @@ class Pose:
             roll=math.degrees(math.atan2(yx, yy)),
             position_mm=None if position_mm is None else tuple(position_mm.tolist()),
         )
+
+    def seen_along(self, towards: Floats) -> "Pose":
+        """Give this pose with its line of sight, from a (3,) vector of any length in the camera's axes."""
+        return replace(self, direction=tuple((towards / math.hypot(*towards)).tolist()))
 
     def rotation(self) -> Float64:
         """Give the (3, 3) rotation that takes the head's axes to the camera's."""

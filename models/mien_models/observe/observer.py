@@ -208,7 +208,10 @@ class PaperFeatures:
 def _pose(pair: _Pair, frame: Frame) -> Pose:
     """Angles are from the line of sight: a face that looks at the camera has none, wherever it is."""
     if pair.head is None:
-        assert pair.face
-        return Pose.of(pair.face.rotation)
+        assert pair.face and frame.color
+        (column, row), lens = pair.face.landmarks_px[NOSE_TIP, :2].tolist(), frame.color.intrinsics
+        ray = np.array([(column - lens.cx) / lens.fx, (row - lens.cy) / lens.fy, 1.0])
+        return Pose.of(pair.face.rotation).seen_along(ray)
     nose_mm = pair.head.fit.points_mm(1)[0]
-    return Pose.of(line_of_sight(nose_mm).T @ pair.head.fit.rotation, to_picture_camera(nose_mm, frame))
+    position_mm = to_picture_camera(nose_mm, frame)
+    return Pose.of(line_of_sight(nose_mm).T @ pair.head.fit.rotation, position_mm).seen_along(position_mm)

@@ -61,10 +61,10 @@ def create_app(backend: Backend, models: ModelStore, options: ServerOptions) -> 
     handle_errors(app)
     # The guard checks tokens. This only tells the documentation that these routes take one.
     bearer = Security(HTTPBearer(auto_error=False))
-    for router in (stream_routes(backend), model_routes(models), metrics_routes(backend)):
+    for router in (stream_routes(backend), model_routes(models, backend), metrics_routes(backend)):
         app.include_router(router, dependencies=[bearer], responses=ERROR_RESPONSES)
     sockets = event_routes(backend, options), ingest_routes(backend)
-    for router in (probe_routes(backend), _about_routes(backend, rules), *sockets):
+    for router in (probe_routes(backend, rules), _about_routes(backend, rules), *sockets):
         app.include_router(router)
     _add_dashboard(app)
     return app

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import REGISTRY, CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
+from mien.api.access import AccessRules
 from mien.pipeline.backend import Backend
 
 _STREAM_METRICS = (
@@ -38,7 +39,7 @@ class Readiness:
     reasons: list[str]
 
 
-def probe_routes(backend: Backend) -> APIRouter:
+def probe_routes(backend: Backend, rules: AccessRules) -> APIRouter:
     router = APIRouter(tags=["health"])
 
     @router.head("/healthz", include_in_schema=False)
@@ -51,9 +52,9 @@ def probe_routes(backend: Backend) -> APIRouter:
     @router.get(
         "/readyz", responses={503: {"model": Readiness, "description": "Not ready, with the reasons."}}
     )
-    async def readiness(response: Response) -> Readiness:
+    async def readiness(request: Request, response: Response) -> Readiness:
         """The model is warm, and every configured source that hasn't ended gave a frame in the last 2 s."""
-        reasons = backend.problems()
+        reasons = backend.problems(with_names=rules.access(request.scope) != "none")
         response.status_code = 503 if reasons else 200
         return Readiness(not reasons, reasons)
 

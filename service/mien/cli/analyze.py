@@ -123,13 +123,13 @@ def _run(
         tracker = EpisodeTracker()
         try:
             with spec.open(stop) as source:
-                report.opened(source.info)
+                report.opened(source.info, stream if stream in analysis.renamed else None)
                 for analysed in analysis.frames(stream, source):
                     message = analysed.message
                     write([message, *(tracker.update(message) if track_episodes else ())])
                     if draw:
                         draw(analysed)
-                    report.count(message)
+                    report.count(analysed)
                     if stop.is_set():
                         break
         except SourceError as error:
@@ -138,7 +138,7 @@ def _run(
                 raise
             if not stop.is_set():
                 report.lost = f"{str(error).rstrip('.')}."
-        write(tracker.close("source_lost"))
+        write(tracker.close("source_lost" if report.lost else "source_ended"))
         if stop.is_set():
             return
 

@@ -4,14 +4,17 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Collection
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-from mien.protocol.messages import FrameMessage
 from mien.protocol.text import printable
+from mien_sensors.frame import BadFrame
 from mien_sensors.source import SourceInfo
+
+if TYPE_CHECKING:  # `mien record` and `mien push` use this module, and load no kernels
+    from mien.session import Analysed
 
 EXIT_SKIPPED_FRAMES = 3
 EXIT_INTERRUPTED = 130
@@ -50,20 +53,23 @@ class AnalysisReport:
         if not self._progress.disable:  # it would print an empty line
             self._progress.stop()
 
-    def opened(self, info: SourceInfo) -> None:
+    def opened(self, info: SourceInfo, renamed_to: str | None) -> None:
+        if renamed_to:
+            self._say(f"{info.description} is the stream {renamed_to}. To choose a name, write NAME=SOURCE.")
         for note in (*info.notes, *(["Ctrl-C stops, and keeps the result."] if info.live else [])):
             self._say(f"{info.description}: {note}")
 
-    def count(self, message: FrameMessage) -> None:
+    def count(self, analysed: "Analysed") -> None:
+        message = analysed.message
         self.frames += 1
         self._with_face += bool(message["faces"])
         if message["stream"] in self._neutral_use:
             self._neutral_use[message["stream"]].update(face["pinned"] for face in message["faces"] or ())
         self._progress.advance(self._task)
-        if "error" in message:
+        if isinstance(analysed.frame, BadFrame):
             self.unreadable += 1
             if self.unreadable <= MAX_ERRORS_SHOWN:
-                self._say(f"{message['stream']}, frame {message['frame']}: {message['error']}")
+                self._say(f"{message['stream']}, frame {message['frame']}: {analysed.frame.error}")
 
     def explain_neutral(self) -> None:
         """Say for which streams some faces were read without their `--neutral`."""

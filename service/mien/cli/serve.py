@@ -101,7 +101,10 @@ def serve(
     options, state_dir = shared.set_up(context)
     if node and not nats:
         raise InputError("--node names this machine on NATS, so it needs --nats URL.")
-    named = name_sources(shared.quoted_list(context, "sources", sources) or (["demo"] if demo else []))
+    # A node can't know whether its gateways have a read token.
+    hide_paths = bool(aus_only or options.tokens.read or nats)
+    texts = shared.quoted_list(context, "sources", sources) or (["demo"] if demo else [])
+    named = name_sources(texts, hide_paths)
     catalogue = Catalogue(state_dir, model)
     pipeline_options = PipelineOptions(
         sources=named,
@@ -111,11 +114,13 @@ def serve(
         model=catalogue.first_model(),
         workers=workers or _cores(),
         max_streams=max_streams,
+        hide_paths=hide_paths,
     )
     try:
         with listen(options) as listener, live_outputs(lsl, osc or ()) as publish:
             asyncio.run(_run(pipeline_options, catalogue, options, listener, publish, nats, node))
     finally:
+        catalogue.close()
         stop_resource_tracker()
 
 

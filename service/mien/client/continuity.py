@@ -70,7 +70,7 @@ class Continuity:
             return ()
         # Across a restart this is a lower bound, because the end of the earlier run can't be known.
         count = frame["seq"] - (last["seq"] + 1 if frame["run"] == last["run"] else 0)
-        if self._max_fps:
+        if self._max_fps and frame["captured_at"] and last["captured_at"]:
             count = min(count, int((frame["captured_at"] - last["captured_at"]) * self._max_fps) - 1)
         if count <= 0:
             return ()

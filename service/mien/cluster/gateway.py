@@ -65,7 +65,7 @@ class Gateway:
     def streams(self) -> list[StreamInfo]:
         return [self._streams[name].info() for name in sorted(self._streams)]
 
-    def problems(self) -> list[str]:
+    def problems(self, with_names: bool = False) -> list[str]:
         """Say whether NATS is lost. A lost node doesn't count, or a balancer would drop every gateway."""
         return [] if self._client else ["NATS is unreachable."]
 

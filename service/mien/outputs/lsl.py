@@ -80,7 +80,7 @@ class _Outlets:
             self._markers = pylsl.StreamOutlet(info)
 
     def push_frame(self, frame: FrameMessage) -> None:
-        captured_s = frame["captured_at"] + pylsl.local_clock() - time.time()
+        captured_s = (frame["captured_at"] or time.time()) + pylsl.local_clock() - time.time()
         self._lsl_minus_media_s = captured_s - frame["time"]
         faces = frame["faces"]
         shared = [frame["frame"], None if faces is None else len(faces)]

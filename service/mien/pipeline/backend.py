@@ -53,8 +53,8 @@ class Backend(Protocol):
 
     def streams(self) -> list[StreamInfo]: ...
 
-    def problems(self) -> list[str]:
-        """Say why the backend isn't ready. Anyone may read these, so they hold no paths or addresses."""
+    def problems(self, with_names: bool = False) -> list[str]:
+        """Say why the backend isn't ready. Anyone may read these, unless they are `with_names` of streams."""
 
     def producer(self, name: str) -> AbstractAsyncContextManager[Producer]:
         """Make a new stream, which lasts as long as the context."""

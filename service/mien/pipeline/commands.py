@@ -105,6 +105,14 @@ class ChangeBaseline:
     action: BaselineAction
     face: int | None
     data: bytes
+    running: bool  # if the stream isn't, the faces that it last saw are not in view
+
+
+@dataclass(frozen=True, slots=True)
+class CancelCapture:
+    """Give up a capture, because its request has been refused."""
+
+    stream: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,7 +136,7 @@ class Swap:
     model: ModelFile
 
 
-Command = Open | Feed | Flush | Watch | Close | ChangeBaseline | Prepare | CheckSwap | Swap
+Command = Open | Feed | Flush | Watch | Close | ChangeBaseline | CancelCapture | Prepare | CheckSwap | Swap
 
 
 # From a worker.
@@ -151,6 +159,14 @@ class Swapped:
     """Every later frame is of this model."""
 
     model: ModelFile
+
+
+@dataclass(frozen=True, slots=True)
+class SwapFailed:
+    """The model `wanted` couldn't be loaded, so the frames are still of the `running` one."""
+
+    wanted: ModelFile
+    running: ModelFile
 
 
 @dataclass(frozen=True, slots=True)

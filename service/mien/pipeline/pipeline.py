@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from mien.fanout.hub import Hub
 from mien.pipeline.backend import BaselineAction, Producer, Role, StreamInfo
 from mien.pipeline.child import call_in_child
-from mien.pipeline.commands import AnalysisOptions, ChangeBaseline, ModelFile
+from mien.pipeline.commands import AnalysisOptions, CancelCapture, ChangeBaseline, ModelFile
 from mien.pipeline.pool import Pool
 from mien.pipeline.stream import Sink, Stream
 from mien.pipeline.supervisor import Supervisor
@@ -34,6 +34,7 @@ class PipelineOptions:
     model: ModelFile
     workers: int
     max_streams: int
+    hide_paths: bool = False
 
 
 class Pipeline:
@@ -95,11 +96,12 @@ class Pipeline:
     def streams(self) -> list[StreamInfo]:
         return [stream.info() for stream, _ in self._streams.values()]
 
-    def problems(self) -> list[str]:
+    def problems(self, with_names: bool = False) -> list[str]:
         problems = [] if self.pool.warm else ["The model is warming up."]
         for stream, _ in self._streams.values():
             if stream.kind != INGEST and stream.state not in ("running", "ended"):
-                problems.append(f"The stream {stream.name} is {stream.state}.")
+                subject = f"The stream {stream.name}" if with_names else "A stream"
+                problems.append(f"{subject} is {stream.state}.")
         return problems
 
     async def baseline(self, name: str, action: BaselineAction, face: int | None, data: bytes) -> bytes:
@@ -108,8 +110,10 @@ class Pipeline:
             raise Refusal(409, f"The stream is {stream.state}, so there is no face to capture.")
         try:
             async with asyncio.timeout(BASELINE_WITHIN_S):
-                return await worker.call(ChangeBaseline(name, action, face, data))
+                return await worker.call(ChangeBaseline(name, action, face, data, stream.state == "running"))
         except TimeoutError:
+            if action == "capture":
+                worker.send(CancelCapture(name))
             raise Refusal(409, "The stream's frames have stopped. Try again when it is running.") from None
 
     async def _play(self, stream: Stream, worker: Worker, spec: SourceSpec) -> None:
@@ -137,7 +141,13 @@ class Pipeline:
 
     def _add(self, name: str, kind: str, source: str, worker: Worker) -> Stream:
         stream = Stream(
-            name, kind=kind, source=source, aus_only=self.aus_only, model=worker.model, sinks=self.sinks
+            name,
+            kind=kind,
+            source=source,
+            aus_only=self.aus_only,
+            hide_paths=self._options.hide_paths and kind != INGEST,
+            model=worker.model,
+            sinks=self.sinks,
         )
         self._streams[name] = stream, worker
         worker.add(stream)

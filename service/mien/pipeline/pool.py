@@ -53,8 +53,14 @@ class Pool:
                     raise outcome
 
     async def swap(self, model: ModelFile) -> None:
-        self.model = model
-        await asyncio.gather(*(worker.swap(model) for worker in self._workers))
+        """Change every worker's model. If one can't, the others go back, and its `Refusal` is raised."""
+        old, self.model = self.model, model
+        swaps = [worker.swap(model) for worker in self._workers]
+        if failure := next(filter(None, await asyncio.gather(*swaps, return_exceptions=True)), None):
+            self.model = old
+            changed = [worker for worker in self._workers if worker.model != old]
+            await asyncio.gather(*(worker.swap(old) for worker in changed), return_exceptions=True)
+            raise failure
 
     def _add_worker(self, essential: bool) -> Worker:
         worker = Worker(self.model, self._options)

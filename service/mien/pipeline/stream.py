@@ -12,6 +12,7 @@ from mien.fanout.hub import Hub, StreamMessage
 from mien.fanout.rate_limit import RateLimit
 from mien.pipeline.backend import StreamInfo
 from mien.pipeline.commands import ModelFile, Open, TimedMessage
+from mien.protocol.discretion import WITHHELD, without_paths
 from mien.protocol.episodes import EpisodeTracker
 from mien.protocol.messages import FrameMessage, StatusMessage, StreamState
 from mien.protocol.text import valid_text
@@ -40,6 +41,7 @@ class Stream:
         kind: str,
         source: str,
         aus_only: bool,
+        hide_paths: bool,
         model: ModelFile,
         sinks: Sequence[Sink],
     ) -> None:
@@ -47,7 +49,7 @@ class Stream:
         self.kind = kind
         self.pins: bytes | None = None  # the worker's latest, kept for when it is replaced
         self.stills = False  # its frames are unrelated pictures, which make no episodes
-        self._aus_only = aus_only
+        self._aus_only, self._hide_paths = aus_only, hide_paths
         self.restarts = 0
         self.frames = 0
         self.last_frame_s = -math.inf
@@ -59,7 +61,7 @@ class Stream:
             "stream": name,
             "state": "starting",
             "detail": None,
-            "source": valid_text(source),
+            "source": kind if hide_paths else valid_text(source),
             "simulated": kind == "demo",
             "model": model.name,
             "classes": [] if aus_only else list(model.classes),
@@ -85,15 +87,21 @@ class Stream:
         """Make the command that tells a worker of this stream."""
         return Open(self.name, self.hub.watched, self.pins, neutral, self.stills)
 
-    def set_state(self, state: StreamState, detail: str | None = None) -> None:
-        detail = detail and valid_text(detail)
+    def set_state(self, state: StreamState, detail: str | None = None, may_name_paths: bool = False) -> None:
+        cause = detail and valid_text(detail)
+        detail = f"The source failed. {WITHHELD}" if may_name_paths and self._hide_paths else cause
         if (state, detail) == (self.state, self._status["detail"]):
             return
         level = logging.WARNING if state in ("stalled", "lost") else logging.INFO
-        log.log(level, f"Stream {state}", extra={"stream": self.name, "detail": detail})
+        log.log(level, f"Stream {state}", extra={"stream": self.name, "detail": cause})
         if state in ("lost", "ended"):
-            self._publish(self._episodes.close("source_lost"))
+            # Only a recording that is over ends without a word.
+            self._publish(self._episodes.close("source_lost" if cause else "source_ended"))
         self._announce({**self._status, "state": state, "detail": detail})
+
+    def interrupt(self) -> None:
+        """End the open episodes, because the worker has stopped."""
+        self._publish(self._episodes.close("source_lost"))
 
     def set_model(self, model: ModelFile) -> None:
         self._publish(self._episodes.close("model_changed"))
@@ -106,7 +114,8 @@ class Stream:
         self._describe(message)
         self.last_frame_s = now_s = time.perf_counter()
         message["latency_ms"] = round(1000 * (now_s - result.arrived_s), 2)
-        self._publish([message, *(() if self.stills else self._episodes.update(message))])
+        published = without_paths(message) if self._hide_paths else message
+        self._publish([published, *(() if self.stills else self._episodes.update(message))])
         self._count(result)
         self.on_frame(message)
 

@@ -25,6 +25,10 @@ KILL_MARGIN_S = 3.0
 CAMERA_OPENS_WITHIN_S = 60.0
 RECORDING_OPENS_WITHIN_S = 600.0  # meshes compile their own kernels, and a kill would only start that again
 HEALTHY_AFTER_S = 10.0
+# Crashes in a row at one frame of a recording: one may be chance, and if skipping doesn't help, nothing will.
+SKIP_AFTER_CRASHES = 2
+END_AFTER_CRASHES = 4
+MAX_SKIPPED_FRAMES = 8
 _CHECK_EVERY_S = 0.1
 _CAPTURE = "mien.pipeline.children.capture:capture"
 
@@ -45,9 +49,11 @@ class Supervisor:
         self._essential = essential
         self._plays_once = not (spec.live or self._loop)
         self._first_unpublished = 0
-        if self._plays_once:
-            stream.clock_restarts = False
-            stream.on_frame = self._keep_place
+        self._fatal: set[int] = set()
+        self._crashes = (0, 0)  # at which frame the last was, and how many in a row were there
+        self._playing = False
+        stream.clock_restarts = not self._plays_once
+        stream.on_frame = self._keep_place
 
     async def run(self) -> None:
         """Run until the source has ended for good."""
@@ -61,9 +67,13 @@ class Supervisor:
                 if self._essential and not stream.frames:
                     raise
                 # Opening a recording again would only meet the same fault.
-                stream.set_state("ended" if self._plays_once else "lost", str(error))
+                stream.set_state("ended" if self._plays_once else "lost", str(error), may_name_paths=True)
             except ChildGone as error:
-                stream.set_state("lost", f"The {error}.")
+                if self._hopeless():
+                    cause = f"The {error}, again and again, at frame {self._crashes[0]}."
+                    stream.set_state("ended", cause, may_name_paths=True)
+                else:
+                    stream.set_state("lost", f"The {error}.", may_name_paths=True)
             else:
                 stream.set_state("ended")
             if stream.state == "ended":
@@ -73,17 +83,33 @@ class Supervisor:
             await asyncio.sleep(next(retries))
             stream.restarts += 1
 
+    def _hopeless(self) -> bool:
+        """Count a crash, skip a recording's frame that keeps causing one, and say whether to give up."""
+        if self._spec.live or not self._playing:
+            return False
+        place = max(self._first_unpublished, self._spec.frames.start)
+        count = 1 + (self._crashes[1] if self._crashes[0] == place else 0)
+        self._crashes = place, count
+        if count >= SKIP_AFTER_CRASHES:
+            self._fatal.add(place)
+        return count >= END_AFTER_CRASHES or len(self._fatal) > MAX_SKIPPED_FRAMES
+
     def _keep_place(self, message: FrameMessage) -> None:
         self._first_unpublished = message["frame"] + 1
+        if message["frame"] == self._crashes[0]:
+            self._crashes = (0, 0)
         # Reopen at a frame that is known to be readable: the next may be damaged, or past the end.
-        if "error" not in message:
+        if self._plays_once and "error" not in message:
             self._spec = replace(self._spec, frames=replace(self._spec.frames, start=message["frame"]))
 
     async def _capture(self) -> None:
+        self._playing = False
+        if not self._plays_once:
+            self._first_unpublished = 0
         doorbell, button = Pipe(duplex=False)
         with doorbell:
             with button:
-                child = Child(_CAPTURE, self._spec, self._loop, self._first_unpublished, button)
+                child = Child(_CAPTURE, self._spec, self._loop, self._first_unpublished, self._fatal, button)
             try:
                 async with child:
                     log.debug("Capture started", extra={"stream": self._stream.name, "pid": child.pid})
@@ -124,6 +150,7 @@ class Supervisor:
                 fed_to = worker.starts
                 await self._feed(Feed(stream.name, doorbell, info))
                 child.send("play")
+                self._playing = True
             if fed_to is not None and not (worker.warm.is_set() and worker.starts == fed_to):
                 raise _worker_stopped()
             if now_s > kill_at_s:

@@ -18,6 +18,7 @@ from mien.pipeline.commands import (
     Preview,
     Reply,
     Swap,
+    SwapFailed,
     Swapped,
     TimedMessage,
     Watch,
@@ -80,11 +81,14 @@ class Worker:
         return outcome
 
     async def swap(self, model: ModelFile) -> None:
+        """Change the model, or raise `Refusal` if the process can't load it."""
         self.model = model
         try:
             await self.call(Swap(model))
-        except Refusal:  # there is no process now, and the next one will have this model
-            self._swapped(model)
+        except Refusal as refusal:
+            if refusal.status != 503:
+                raise
+            self._swapped(model)  # there is no process now, and the next one will have this model
 
     async def run(self, essential: bool) -> None:
         """Start process after process. If `essential`, raise `InputError` when the first refuses."""
@@ -117,6 +121,8 @@ class Worker:
             finally:
                 self._child = None
                 self.warm.clear()
+                for stream in self.streams.values():
+                    stream.interrupt()
                 for answer in self._calls.values():
                     if not answer.done():
                         answer.set_result(Refusal(503, "The analysis was interrupted. Try again."))
@@ -146,6 +152,12 @@ class Worker:
                 stream.pins = event.pins
             case Swapped():
                 self._swapped(event.model)
+            case SwapFailed():
+                log.error("Keeping the old model", extra={"refused": event.wanted.name})
+                self.model = event.running if self.model == event.wanted else self.model
+                for stream in self.streams.values():
+                    if stream.hub.status["model"] != event.running.name:
+                        stream.set_model(event.running)
             case Reply() if (answer := self._calls.get(event.call)) and not answer.done():
                 answer.set_result(event.outcome)
             case None:

@@ -4,7 +4,10 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from mien_models.maths.pose import Pose
+from mien_models.observe.camera_geometry import line_of_sight
 
 PROBABILITY_DIGITS = 4
 _ROUNDING_STEP = 10.0**-PROBABILITY_DIGITS
@@ -39,6 +42,7 @@ def rounded_pose(pose: Pose) -> dict[str, object]:
         "pitch": round(float(pose.pitch), 2),
         "roll": round(float(pose.roll), 2),
         "position_mm": None if pose.position_mm is None else [round(float(x), 1) for x in pose.position_mm],
+        "direction": [round(x, 4) for x in pose.direction],
     }
 
 
@@ -61,8 +65,9 @@ def angle_list(pose: Mapping[str, Any]) -> list[float]:
 
 
 def openface_angles(pose: Mapping[str, Any]) -> dict[str, float]:
-    """Give a pose as radians about each axis, R = Rx·Ry·Rz: chin down, to the image's left, clockwise."""
-    r = Pose(pose["yaw"], pose["pitch"], pose["roll"]).rotation().tolist()
+    """Give a pose as radians about the camera's axes, R = Rx·Ry·Rz: chin down, to the left, clockwise."""
+    from_sight = Pose(pose["yaw"], pose["pitch"], pose["roll"]).rotation()
+    r = (line_of_sight(np.array(pose["direction"])) @ from_sight).tolist()
     about_y = math.atan2(r[0][2], math.hypot(r[0][0], r[0][1]))
     radians = math.atan2(-r[1][2], r[2][2]), about_y, math.atan2(-r[0][1], r[0][0])
     return by_axis([round(angle, 4) + 0.0 for angle in radians])  # adding zero turns -0.0 into 0.0

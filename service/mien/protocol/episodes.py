@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from mien.protocol.conversions import most_probable
 from mien.protocol.face_fields import FaceMessage
 from mien.protocol.messages import EndReason, EpisodeMessage, FrameMessage
-from mien_models.vocabulary import NEUTRAL
+from mien_models.vocabulary import AUS, NEUTRAL
 
 # Hysteresis in level and in time. The levels sum to one, so a face's next class can't begin
 # before its last has begun to end.
@@ -15,6 +15,16 @@ END_PROBABILITY = 0.35
 START_AFTER_S = 0.1
 END_AFTER_S = 0.25
 FACE_LOST_AFTER_S = 0.5
+# The AUs whose intensities say how strong an expression is. For another class, all but the blink do.
+_TELLING_AUS = {
+    "anger": ("AU04", "AU05", "AU07", "AU17", "AU23", "AU24"),
+    "disgust": ("AU04", "AU09", "AU10", "AU15", "AU17"),
+    "fear": ("AU01", "AU02", "AU04", "AU05", "AU20"),
+    "happiness": ("AU06", "AU12"),
+    "sadness": ("AU01", "AU04", "AU15", "AU17"),
+    "surprise": ("AU01", "AU02", "AU05", "AU26", "AU27"),
+}
+_ALL_BUT_THE_BLINK = tuple(au for au in AUS if au != "AU45")
 _TIME_SLACK_S = 1e-3  # three frames at 30 fps are 0.1 s, however their times were rounded
 
 
@@ -28,7 +38,7 @@ class _Episode:
     apex_s: float
     seen_s: float
     peak: float = 0.0
-    apex_rank: tuple[bool, float] = (False, 0.0)
+    apex_rank: tuple[float, ...] = ()
     low_since_s: float | None = None
     id: str | None = None
 
@@ -38,7 +48,10 @@ class _Episode:
         self.peak = max(self.peak, probability)
         if probability >= END_PROBABILITY:
             self.low_since_s = None
-            rank = (face["phase"] == "apex", probability)
+            # The probability reaches 1 long before the face has stopped moving, so it only breaks ties.
+            intensity, aus = face.get("intensity", {}), _TELLING_AUS.get(self.expression, _ALL_BUT_THE_BLINK)
+            strength = sum(intensity.get(au) or 0 for au in aus)
+            rank = (probability >= START_PROBABILITY, strength, face.get("phase") == "apex", probability)
             if rank > self.apex_rank:
                 self.apex_rank, self.apex_s = rank, time_s
         elif self.low_since_s is None:
@@ -50,6 +63,7 @@ class EpisodeTracker:
 
     def __init__(self) -> None:
         self._stream = self._run = self._model = ""
+        self._failing = False
         self._numbers = itertools.count()
         self._candidates: dict[int, _Episode] = {}
         self._open: dict[int, _Episode] = {}
@@ -65,7 +79,9 @@ class EpisodeTracker:
         if frame["model"] != self._model:
             events += self.close("model_changed")
         if frame["run"] != self._run:
-            events += self.close("source_lost")
+            # A loop's wrap or the next sequence, unless failures are what started the new run.
+            events += self.close("source_lost" if self._failing else "source_ended")
+        self._failing = frame["faces"] is None
         self._stream, self._run, self._model = frame["stream"], frame["run"], frame["model"]
         # A model without a neutral class names an expression even at rest, so none of its is an episode.
         faces = {face["id"]: face for face in frame["faces"] or () if NEUTRAL in face.get("expression", ())}

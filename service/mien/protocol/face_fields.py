@@ -23,6 +23,7 @@ class PoseMessage(TypedDict):
     pitch: float
     roll: float
     position_mm: list[float] | None
+    direction: list[float]  # the unit vector from the camera to the face: the line that the angles are from
 
 
 class FaceMessage(TypedDict, total=False):

@@ -16,7 +16,7 @@ from mien_sensors.frame import BadFrame, Frame
 PROTOCOL_VERSION = 1
 
 StreamState = Literal["starting", "running", "stalled", "lost", "ended"]
-EndReason = Literal["ended", "face_lost", "source_lost", "model_changed"]
+EndReason = Literal["ended", "face_lost", "source_ended", "source_lost", "model_changed"]
 
 
 class FrameMessage(TypedDict):
@@ -29,7 +29,7 @@ class FrameMessage(TypedDict):
     time: float
     file: str | None
     run: str
-    captured_at: float
+    captured_at: float | None  # null for a recording that is analysed offline and doesn't say
     latency_ms: float
     model: str
     size: list[int] | None
@@ -37,6 +37,7 @@ class FrameMessage(TypedDict):
     baseline_waiting: bool  # a given or captured baseline is held, but applies to no face in view
     faces: list[FaceMessage] | None
     error: NotRequired[str]
+    source: NotRequired[str]  # offline, as it was named; a server has it in `status`
     sequence: NotRequired[str]
     label: NotRequired[str]
 
@@ -129,7 +130,7 @@ def frame_message(
     seq: int,
     run: str,
     model: str,
-    arrived_at: float,
+    arrived_at: float | None,
     latency_ms: float,
     aus_only: bool = False,
     baseline_waiting: bool = False,
@@ -148,7 +149,7 @@ def frame_message(
         "time": round(float(frame.time_s), 6),
         "file": frame.file and valid_text(frame.file),
         "run": run,
-        "captured_at": round(arrived_at, 6),
+        "captured_at": arrived_at and round(arrived_at, 6),
         "latency_ms": round(latency_ms, 2),
         "model": valid_text(model),
         "size": None,

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 
+from mien.protocol.discretion import is_numbering
 from mien_sensors.errors import InputError
 from mien_sensors.spec import SourceSpec, parse_source
 
@@ -30,8 +31,11 @@ def split_name(text: str) -> tuple[str | None, str]:
     return check_name(name), rest
 
 
-def name_sources(texts: Iterable[str]) -> dict[str, SourceSpec]:
-    """Parse and name sources, in order. A derived name is numbered until unique, and takes no given one."""
+def name_sources(texts: Iterable[str], hide_paths: bool = False) -> dict[str, SourceSpec]:
+    """Parse and name sources, in order. A derived name is numbered until unique, and takes no given one.
+
+    With `hide_paths`, a recording whose path has words in it is named after its kind.
+    """
     sources = [(name, parse_source(rest)) for name, rest in map(split_name, texts)]
     taken: set[str] = set()
     for name, _ in sources:
@@ -42,7 +46,9 @@ def name_sources(texts: Iterable[str]) -> dict[str, SourceSpec]:
     named = {}
     untried: dict[str, Iterator[str]] = {}
     for name, spec in sources:
-        candidates = untried.setdefault(spec.default_name, _numbered(spec.default_name))
+        hidden = hide_paths and not spec.live and not is_numbering(spec.default_name)
+        derived = spec.kind if hidden else spec.default_name
+        candidates = untried.setdefault(derived, _numbered(derived))
         name = name or next(candidate for candidate in candidates if candidate not in taken)
         taken.add(name)
         named[name] = spec

@@ -8,6 +8,7 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from mien_models.vocabulary import EXPRESSIONS
 from tests.server import Server, receive, wait_for
 from tests.service.recordings import smile
 
@@ -176,3 +177,10 @@ def test_aus_only_publishes_no_emotion_labels(proxied):
     assert hello["classes"] == [] and hello["aus"]
     assert {"aus", "pose"} <= frame["faces"][0].keys()
     assert not {"expression", "phase"} & frame["faces"][0].keys()
+
+
+def test_under_aus_only_the_model_routes_name_no_emotion(proxied):
+    for path in ("/v1/models", "/v1/models/default"):
+        response = proxied.http.get(path)
+        assert "AU12" in response.text and not any(name in response.text for name in EXPRESSIONS)
+    assert proxied.http.get("/v1/models/default/file").status_code == 403

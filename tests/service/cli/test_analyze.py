@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -7,9 +8,11 @@ import sys
 from contextlib import closing, nullcontext
 from dataclasses import replace
 from itertools import count
+from pathlib import Path
 
 import av
 import cv2
+import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -62,7 +65,7 @@ def test_every_frame_of_each_source_in_order_and_the_same_in_python():
 
 def test_a_smile_is_one_episode_and_it_ends_with_its_source():
     start, end = (one for one in lines("demo@40:100", "--episodes") if one["type"] == "episode")
-    assert (start["class"], end["id"], end["reason"]) == ("happiness", start["id"], "source_lost")
+    assert (start["class"], end["id"], end["reason"]) == ("happiness", start["id"], "source_ended")
 
 
 def test_stills_owe_nothing_to_each_other_and_a_neutral_can_be_saved(tmp_path):
@@ -94,6 +97,45 @@ def test_all_files_at_once_with_aus_only(tmp_path):
     )
     with av.open(video) as container:
         assert len(list(container.decode(video=0))) == 3
+
+
+def test_aus_only_keeps_the_labels_in_paths_out_of_every_output(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    take = save(tmp_path / "jane" / "happiness" / "take01", [wall(0), wall(1)])
+    (take / "depth" / "000001.png").write_bytes(b"damaged")
+    for name in ("KA.HA1.png", "IMG_0042.png"):
+        cv2.imwrite(name, np.zeros((32, 32, 3), np.uint8))
+    result = run(take, "KA.HA1.png", "IMG_0042.png", "--aus-only", "-o", "a.csv", "--plot", "a.svg")
+    table = pd.read_csv("a.csv", dtype=str, keep_default_na=False)
+    assert list(table.stream) == ["rgbd", "rgbd", "images", "img_0042"]
+    assert list(table.file) == ["000000.png", "000001.png", "", "IMG_0042.png"] and table.error[1]
+    assert not re.search("happiness|jane|ka.ha1", (table.to_csv() + Path("a.svg").read_text("utf-8")).lower())
+    assert "KA.HA1.png is the stream images" in result.stderr and str(take / "depth") in result.stderr
+
+
+def test_each_row_names_its_source_and_has_no_time_that_the_recording_lacks(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save(tmp_path / "田中", [wall()])
+    save(tmp_path / "Иван", [replace(wall(), captured_at=1.7e9)])
+    said = run("田中", "Иван", "-o", "a.csv").stderr
+    table = pd.read_csv("a.csv", dtype=str, keep_default_na=False)
+    assert (list(table.source), list(table.captured_at)) == (["田中", "Иван"], ["", "1700000000.0"])
+    assert f"Иван is the stream {table.stream[1]}" in said
+
+
+@pytest.mark.parametrize("use", ["depth", "color"])
+def test_the_csv_has_a_head_at_the_side_turned_in_the_cameras_axes(tmp_path, use):
+    (frame,) = demo_frames(1)
+    camera = frame.color.intrinsics
+    aside = replace(camera, cx=camera.cx - 0.3 * camera.fx)  # the same picture, 17° to the right of the axis
+    images = {
+        "color": replace(frame.color, intrinsics=aside),
+        "depth": replace(frame.depth, intrinsics=aside),
+    }
+    take = save(tmp_path / "take", [replace(frame, **images)])
+    lines(take, "--use", use, "-o", tmp_path / "a.csv")
+    yaw = lines(take, "--use", use)[0]["faces"][0]["pose"]["yaw"]
+    assert np.degrees(pd.read_csv(tmp_path / "a.csv").pose_Ry[0]) + yaw == pytest.approx(16.7, abs=1)
 
 
 def test_a_damaged_frame_keeps_its_record(walls, tmp_path):

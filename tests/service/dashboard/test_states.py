@@ -140,7 +140,11 @@ def test_a_hidden_tab_takes_no_pictures_and_keeps_its_events(page, server):
 
 def test_the_download_equals_the_servers_csv_and_keeps_an_earlier_models_classes(page, server):
     turned = face(
-        1, "=wink", pinned=True, pose=Pose(-40.0, 25.0, -15.0), expression={"neutral": 0.2, "=wink": 0.8}
+        1,
+        "=wink",
+        pinned=True,
+        pose=Pose(-40.0, 25.0, -15.0, direction=(0.48, -0.36, 0.8)),
+        expression={"neutral": 0.2, "=wink": 0.8},
     )
     frames = [
         message(0, face(), face(2, "fear", warnings=("too_far", "covered")), file='a "b", c;=1.png'),

@@ -69,7 +69,7 @@ def test_the_columns_of_the_first_release_keep_their_places(tmp_path):
     header, *rows = (
         written(tmp_path / "a.csv", sent, ["neutral", "fear"], ["AU01", "AU12"]).read_text().split()
     )
-    assert header == released + ",baseline_waiting,pinned"
+    assert header == released + ",source,baseline_waiting,pinned"
     assert [row.split(",")[-2:] for row in rows] == [["0", "1"], ["1", ""]]
 
 

@@ -1,8 +1,10 @@
 """A real server whose processes are killed and frozen, and whose subscribers stop reading."""
 
 import asyncio
+import os
 import signal
 import socket
+import sys
 from dataclasses import replace
 
 import psutil
@@ -160,3 +162,28 @@ def test_a_recording_that_plays_once_goes_on_where_it_was_after_each_crash(tmp_p
     assert indices == sorted(set(indices)) and indices[0] >= 4 and indices[-1] == 9
     assert [frame["time"] for frame in frames] == pytest.approx([times_s[index] for index in indices])
     assert (stream["frames"] + stream["dropped"], stream["restarts"]) == (9, 2)
+
+
+FATAL_FRAME = """
+import os
+from mien.pipeline.ring import Frame, RingReader
+
+def take(self, take=RingReader.take):
+    taken = take(self)
+    if taken and isinstance(taken[0].frame, Frame) and taken[0].frame.index == 0:
+        os._exit(1)
+    return taken
+
+RingReader.take = take
+"""
+
+
+def test_a_frame_that_always_crashes_the_worker_becomes_an_error_and_the_rest_is_played(tmp_path):
+    walls = save(tmp_path / "walls", (wall(index, fps=0.5) for index in range(2)))
+    (tmp_path / "sitecustomize.py").write_text(FATAL_FRAME)
+    env = {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    with Server(f"a={walls}", state_dir=tmp_path / "state", env=env, ready=False) as server:
+        wait_for(lambda: (now := server.stream("a")) and now["state"] == "ended", START_WITHIN_S)
+        stream = server.stream("a")
+    assert (stream["frames"], stream["errors"], stream["restarts"], stream["detail"]) == (2, 1, 2, None)
+    assert "skipped" in server.logs("Bad frame")[0]["error"]

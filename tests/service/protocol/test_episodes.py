@@ -35,7 +35,19 @@ def test_flicker_neither_makes_nor_splits_an_episode():
     assert [event["event"] for event in events_of(smiling(wavering))] == ["start", "end"]
 
 
-def test_the_apex_is_in_the_apex_phase_even_if_the_probability_peaked_before():
+@pytest.mark.parametrize("shows", ["happiness", "grin"])
+def test_the_apex_is_the_strongest_frame_and_not_the_first_certain_one_or_a_blink(shows):
+    strengths = [1, 2, 3, 4, 4.5, 4, 3, 3, 3, 3]
+    faces = [
+        face(shows=shows, probability=1.0, intensity={"AU12": strength, "AU06": None, "AU45": 5 * (n == 7)})
+        for n, strength in enumerate(strengths)
+    ]
+    tracker = EpisodeTracker()
+    events_of([message(n, one) for n, one in enumerate(faces)], tracker)
+    assert tracker.open[0]["apex"] == pytest.approx(4 / 30, abs=1e-5)
+
+
+def test_among_equally_strong_frames_the_apex_is_in_the_apex_phase():
     onset = [message(n, face(probability=1.0, phase="onset")) for n in range(10)]
     tracker = EpisodeTracker()
     events_of([*onset, message(10, face(probability=0.9))], tracker)
@@ -47,7 +59,8 @@ def test_the_apex_is_in_the_apex_phase_even_if_the_probability_peaked_before():
     [
         ([message(n) for n in range(10, 30)], "face_lost"),
         ([message(10, face(), model="other")], "model_changed"),
-        ([message(10, face(), run="r2")], "source_lost"),
+        ([message(10, face(), run="r2")], "source_ended"),
+        ([message(10, error="failed"), message(11, face(), run="r2")], "source_lost"),
     ],
 )
 def test_reasons(after, reason):

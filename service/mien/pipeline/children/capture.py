@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from multiprocessing.connection import Connection
 
 from mien.pipeline.commands import Capturing, Ended, Opened, Reopening
@@ -19,11 +19,15 @@ REPORT_EVERY_S = 0.25
 # Any later and it behaves like a camera.
 GRACE_S = 0.5
 _POLL_S = 0.002
+_FATAL = "This frame stopped the analysis twice, and is skipped."
 
 
-def capture(link: Link, spec: SourceSpec, loop: bool, first_index: int, doorbell: Connection) -> None:
+def capture(
+    link: Link, spec: SourceSpec, loop: bool, first_index: int, fatal: Collection[int], doorbell: Connection
+) -> None:
     """Write a source's frames to a ring, leaving out those of a recording before `first_index`.
 
+    The frames whose indices are `fatal` have stopped a process before, and are written as errors.
     Frames flow once the server sends any command, which it does when a worker is ready for them.
     """
     ring = RingWriter(doorbell)
@@ -31,7 +35,7 @@ def capture(link: Link, spec: SourceSpec, loop: bool, first_index: int, doorbell
         if spec.live:
             _follow_camera(link, spec, ring)
         else:
-            _Player(link, ring).play(spec, loop, first_index)
+            _Player(link, ring).play(spec, loop, first_index, fatal)
     finally:
         ring.close()
 
@@ -70,7 +74,7 @@ class _Player(_Outlet):
 
     _due_s: float | None = None
 
-    def play(self, spec: SourceSpec, loop: bool, first_index: int) -> None:
+    def play(self, spec: SourceSpec, loop: bool, first_index: int, fatal: Collection[int]) -> None:
         for lap in itertools.count() if loop else [0]:
             if lap:
                 self._link.send(Reopening())
@@ -78,7 +82,11 @@ class _Player(_Outlet):
             with spec.open_in_process() as source:
                 if not lap:
                     self._link.send(Opened(source.info))
-                frames = (frame for frame in source if frame.index >= first_index)
+                frames = (
+                    BadFrame(frame.index, frame.time_s, _FATAL, frame.file) if frame.index in fatal else frame
+                    for frame in source
+                    if frame.index >= first_index
+                )
                 if not self._play_once(frames, source.info.fps, lap) and not first_index:
                     raise SourceError(f"{spec.description} has no frames")
         self._wait_until_taken(math.inf)

@@ -109,10 +109,18 @@ class StreamAnalysis:
             return Reply(capture.call, b"")
         return Reply(capture.call, Refusal(409, "The face was lost during the capture. Try again."))
 
+    def cancel_capture(self) -> None:
+        self._capture = None
+        self.session.people.cancel_capture()
+
     def change_baseline(self, call: int, change: ChangeBaseline) -> bytes | Refusal | None:
         """Carry out a request. None means that a capture has begun, and `finished_capture` will answer."""
         if change.action == "capture" and (obstacle := self._obstacle_to_capture()):
             return Refusal(409, obstacle)
+        # The faces of a stream that has stopped are kept only so that their baselines can be downloaded.
+        stale = self._lap is None or not change.running
+        if stale and change.action == "load" and change.face is not None:
+            return Refusal(409, f"No frames are arriving, so face {change.face} is not in view.")
         people = self.session.people
         try:
             match change.action:
@@ -126,10 +134,13 @@ class StreamAnalysis:
                     )
                     return None
                 case "load":
-                    self.session.load_baseline(baseline_from_bytes(change.data, "The upload"), change.face)
+                    baseline = baseline_from_bytes(change.data, "The upload")
+                    self.session.load_baseline(baseline, change.face, afresh=stale)
                 case "restore":
                     self.session.restore_baseline(baseline_from_bytes(change.data, "The upload"))
                 case "forget":
+                    if stale and change.face is None:
+                        self.session.restart()
                     people.forget_baseline(change.face)
         except (NoFaceError, SeveralFacesError) as error:
             return Refusal(409, str(error))

@@ -10,6 +10,7 @@ from mien.pipeline.children.stream_analysis import StreamAnalysis
 from mien.pipeline.commands import (
     Alive,
     AnalysisOptions,
+    CancelCapture,
     ChangeBaseline,
     CheckSwap,
     Close,
@@ -20,6 +21,7 @@ from mien.pipeline.commands import (
     Prepare,
     Reply,
     Swap,
+    SwapFailed,
     Swapped,
     Watch,
 )
@@ -49,7 +51,7 @@ class _WorkerLoop:
     def __init__(self, link: Link, model: ModelFile, options: AnalysisOptions) -> None:
         self._link = link
         self._options = options
-        self._model_name = model.name
+        self._file = model
         self._model = self._load(model)
         self._prepared: tuple[ModelFile, Model] | None = None
         self._streams: dict[str, StreamAnalysis] = {}
@@ -99,7 +101,7 @@ class _WorkerLoop:
         """Return the answer, or None if it will be sent later."""
         match command:
             case Open():
-                stream = StreamAnalysis(command, self._options, self._model, self._model_name)
+                stream = StreamAnalysis(command, self._options, self._model, self._file.name)
                 self._streams[command.stream] = stream
             case Feed():
                 self._streams[command.stream].feed(command)
@@ -112,6 +114,8 @@ class _WorkerLoop:
                     self._link.send(reply)
             case ChangeBaseline():
                 return self._streams[command.stream].change_baseline(call, command)
+            case CancelCapture() if command.stream in self._streams:
+                self._streams[command.stream].cancel_capture()
             case Prepare():
                 threading.Thread(target=self._prepare, args=(call, command.model), daemon=True).start()
                 return None
@@ -136,7 +140,12 @@ class _WorkerLoop:
 
     def _prepared_model(self, file: ModelFile) -> Model:
         # A worker that was still starting has missed the preparation.
-        return self._prepared[1] if self._prepared and self._prepared[0] == file else load_model(file.path)
+        if self._prepared and self._prepared[0] == file:
+            return self._prepared[1]
+        try:
+            return self._load(file)
+        except InputError as error:
+            raise InputError(str(error).replace(str(file.path), file.name)) from None
 
     def _check_swap(self, file: ModelFile) -> None:
         model = self._prepared_model(file)
@@ -144,7 +153,11 @@ class _WorkerLoop:
             stream.session.check_swap(model, file.name, playing=stream.reader is not None)
 
     def _swap(self, file: ModelFile) -> None:
-        self._model, self._model_name, self._prepared = self._prepared_model(file), file.name, None
+        try:
+            self._model, self._file, self._prepared = self._prepared_model(file), file, None
+        except InputError:
+            self._link.send(SwapFailed(file, self._file))
+            raise
         for stream in self._streams.values():
             stream.session.set_model(self._model, file.name)
         self._link.send(Swapped(file))

@@ -7,9 +7,19 @@ const BEFORE_FORMULA = /(^|[;\t\r\n])(?=[ "]*[=+\-@])/g;
 
 const byAxis = ([x, y, z]) => ({ x, y, z });
 
+/** Turns a vector by the least rotation that takes the optical axis to the line of sight. */
+function alongSight(direction, [u, v, w]) {
+  const [x, y, z] = direction.map((part) => part / Math.hypot(...direction));
+  const across = x * u + y * v;
+  const lean = w - across / (1 + z);
+  return [u + x * lean, v + y * lean, z * w - across];
+}
+
 /** Radians about the camera's axes with R = Rx·Ry·Rz, from Mien's degrees with R = Ry·Rx·Rz. */
 function openFaceAngles(pose) {
-  const [x, y, z] = [turn(pose, 1, 0, 0), turn(pose, 0, 1, 0), turn(pose, 0, 0, 1)];
+  if (!pose.direction) return {}; // a gateway may relay a node that sends none
+  const axes = [turn(pose, 1, 0, 0), turn(pose, 0, 1, 0), turn(pose, 0, 0, 1)];
+  const [x, y, z] = axes.map((axis) => alongSight(pose.direction, axis));
   const radians = [
     Math.atan2(-z[1], z[2]),
     Math.atan2(z[0], Math.hypot(x[0], y[0])),
