@@ -3,25 +3,30 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
+from pathlib import Path
 
 import numpy as np
 
+from mien_models.card import DEFAULT_MODEL_PATH
 from mien_models.follow.people import CAPTURE_S, People
 from mien_models.follow.pins import Pin
 from mien_models.measure.baseline import Baseline, NoFaceError, ReadingMeans
 from mien_models.measure.depth.alignment import change_from_neutral
-from mien_models.model import Model
+from mien_models.model import Model, load_model
 from mien_models.observe.depth.template import face_template
 from mien_models.observe.observer import Observation, Observer
 from mien_models.observe.readings import as_range_image
 from mien_models.results import Face, FaceView
-from mien_models.vocabulary import Use
+from mien_models.storage import MAX_HEADER_BYTES, has_checksum, read_file
+from mien_models.vocabulary import EXPRESSIONS, NEUTRAL, Use
 from mien_sensors.errors import InputError
 from mien_sensors.frame import Frame
 from mien_sensors.spec import parse_source
 
 _WARM_UP_FRAMES = 3
+_REST_SMILE_AND_SURPRISE = (0, 90, 195)  # frames of the demo
+_CERTAIN = 0.99
 
 
 class Analyzer:
@@ -107,3 +112,39 @@ def warm_up(model: Model) -> None:
         numbers = [*face.expression.values(), *face.aus.values(), *face.intensity.values()]
         if not all(number is None or math.isfinite(number) for number in numbers):
             raise InputError("the model gives numbers that are not finite on a trial frame")
+
+
+def check_sense(model: Model, name: str) -> None:
+    """Raise `InputError` if a live model can't tell the demo's face at rest, smiling and surprised apart.
+
+    It doesn't ask for right answers, since a weak model, or one with other classes, needn't have them.
+    """
+    if model.live is None:  # a paper model names an expression even at rest
+        return
+    observer, seen = Observer(None, stills=True, max_faces=1), []
+    for index in _REST_SMILE_AND_SURPRISE:
+        with parse_source(f"demo@{index}:{index + 1}").open() as source:
+            seen += [observer.step(frame)[0] for frame in source if isinstance(frame, Frame)]
+    # A model of a few people's own classes may well misread a stranger, but not an unmoved face.
+    with_baselines = (True, False) if set(model.classes) == set(EXPRESSIONS) else (True,)
+    for images, with_baseline in product(model.inputs, with_baselines):
+        people = People(model, stills=True)
+        if with_baseline:
+            people.give(Baseline({images: seen[0].readings[images].values}))
+        faces = [people.step([replace(one, readings={images: one.readings[images]})], 0.0)[0] for one in seen]
+        posteriors = np.array([list(face.expression.values()) for face in faces])
+        top = int(posteriors[0].argmax())
+        stuck = model.classes[top] != NEUTRAL and posteriors[:, top].min() > _CERTAIN
+        if stuck or (posteriors == posteriors[0]).all():
+            raise InputError(
+                f"{name} makes no sense: from {images} images, it reads a face at rest, a smile and surprise "
+                f"all as {model.classes[top]}. If it is damaged, copy it again. Else train it on more takes"
+            )
+
+
+def load_sound_model(path: Path | None) -> Model:
+    """Load a model as `load_model` does. A user's file that has no checksum must also make sense."""
+    model = load_model(path)
+    if path and path != DEFAULT_MODEL_PATH and not has_checksum(read_file(path, 8 + MAX_HEADER_BYTES)):
+        check_sense(model, str(path))
+    return model

@@ -14,7 +14,7 @@ from mien_models.measure.expression import ExpressionReader
 from mien_models.measure.features import ColorFeatures, DepthFeatures
 from mien_models.measure.network import Network
 from mien_models.measure.paper_model import PaperModel
-from mien_models.storage import MAX_MODEL_BYTES, Format, read_file
+from mien_models.storage import MAX_MODEL_BYTES, Format, has_zero_run, read_file
 from mien_models.vocabulary import NEUTRAL, Input
 
 
@@ -95,7 +95,21 @@ class Model(ModelSummary):
         return tuple(self.live.inputs) if self.live else ("depth",)
 
 
-_FORMAT = Format("model", MODEL_VERSION, Model)
+def _find_zeroed(tensors: dict[str, np.ndarray]) -> str | None:
+    """Look only where no training leaves a stretch of zeros. That is most of a live model."""
+    for name, values in tensors.items():
+        if (".network." in name or name.endswith("color_features.gabor_indices")) and has_zero_run(values, 8):
+            return name
+        if name.endswith(".expression.projection.matrix"):
+            # The first rows are for the network's embedding, a few of whose units may be dead.
+            embedding = values[:_VERSION_1_EMBEDDING_SIZE]
+            if has_zero_run(embedding, 12 * embedding.shape[1]):
+                return name
+    return None
+
+
+_VERSION_1_EMBEDDING_SIZE = 96
+_FORMAT = Format("model", MODEL_VERSION, Model, _find_zeroed)
 
 
 def model_to_bytes(model: Model) -> bytes:

@@ -11,7 +11,7 @@ import json
 import math
 import types
 import typing
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
@@ -32,8 +32,8 @@ MAX_BASELINE_BYTES = 2**20
 # No stored quantity comes near this, and sums of products of such numbers stay finite.
 MAX_MAGNITUDE = 1e9
 _PICKLE_AND_ZIP_MARKS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"PK\x03\x04")
-REMEDY = "Copy it again from the original, or make it anew"
-_DAMAGED_HEADER = f"its header is damaged. {REMEDY}"
+_REMEDY = "Copy it again from the original, or make it anew"
+_DAMAGED_HEADER = f"its header is damaged. {_REMEDY}"
 _BLANK_CHECKSUM = b"0" * 64
 _HEADER_KEYS = {"format", "version", "sha256", "value"}
 
@@ -45,6 +45,8 @@ class Format(Generic[Value]):
     name: str
     version: int
     root: type[Value]
+    # Looks in the tensors of a version 1 file, which has no checksum, for the name of one that was zeroed.
+    find_zeroed: Callable[[dict[str, np.ndarray]], str | None] | None = None
 
     def to_bytes(self, value: Value) -> bytes:
         """Write a value in the present version."""
@@ -66,7 +68,10 @@ class Format(Generic[Value]):
                 tensors = safetensors.numpy.load(data)
             except (safetensors.SafetensorError, KeyError, TypeError) as error:
                 raise ValueError("it is truncated or damaged") from error
-            return typing.cast(Value, _build(self.root, tree, self.name, tensors))
+            value = typing.cast(Value, _build(self.root, tree, self.name, tensors))
+            if self.find_zeroed and _header(data)["version"] == 1 and (zeroed := self.find_zeroed(tensors)):
+                raise ValueError(f"it is damaged: part of {zeroed} has been zeroed. {_REMEDY}")
+            return value
 
     def from_header(self, data: bytes, file_name: str) -> Value:
         """Read a root without arrays from a whole file. It may name only some of the fields."""
@@ -82,7 +87,7 @@ class Format(Generic[Value]):
         if "sha256" in header:
             stated = str(header["sha256"]).encode()
             actual = hashlib.sha256(data.replace(stated, _BLANK_CHECKSUM, 1)).hexdigest().encode()
-            require(stated == actual, f"its checksum is wrong, so it is truncated or damaged. {REMEDY}")
+            require(stated == actual, f"its checksum is wrong, so it is truncated or damaged. {_REMEDY}")
         require(
             header.get("version") in range(1, self.version + 1),
             f"its format is version {header.get('version')!r:.40}, and this Mien reads up to version "
@@ -104,6 +109,11 @@ def has_checksum(data: bytes) -> bool:
     return "sha256" in _header(data)
 
 
+def has_zero_run(values: np.ndarray, length: int) -> bool:
+    """Say whether so many values in a row, in the order in which they are stored, are exactly zero."""
+    return bytes(length) in (values != 0).tobytes()
+
+
 def read_file(path: Path, most_bytes: int) -> bytes:
     """Read up to `most_bytes` from the start of a file, or raise `InputError`."""
     try:
@@ -118,7 +128,7 @@ def _header(data: bytes) -> dict[str, Any]:
     if header_bytes > MAX_HEADER_BYTES or data[8:9] != b"{":
         require(not data.startswith(_PICKLE_AND_ZIP_MARKS), "it is a pickle or an archive")
         raise ValueError("it is another kind of file, or its start is damaged")
-    require(len(data) >= 8 + header_bytes, f"it is truncated. {REMEDY}")
+    require(len(data) >= 8 + header_bytes, f"it is truncated. {_REMEDY}")
     try:
         metadata = json.loads(data[8 : 8 + header_bytes]).get("__metadata__")
         ours = isinstance(metadata, dict) and isinstance(metadata.get("mien"), str)

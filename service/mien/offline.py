@@ -12,7 +12,7 @@ from mien.protocol.messages import FrameMessage
 from mien.protocol.naming import assign_neutrals, name_sources, split_name
 from mien.protocol.text import valid_text
 from mien.session import Analysed, Session, check_model
-from mien_models.model import load_model
+from mien_models.analyzer import load_sound_model
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError
 from mien_sensors.source import Source
@@ -48,7 +48,7 @@ class OfflineAnalysis:
                 "A camera never ends, so it is analysed alone. `mien serve` takes several at once."
             )
         neutral_sources = assign_neutrals(neutrals, self.sources)
-        self.model = load_model(model)
+        self.model = load_sound_model(model)
         model_name = "default" if model is None else model.stem
         check_model(
             self.model, model_name, use=use, stills=stills, aus_only=aus_only, neutral=bool(neutral_sources)

@@ -7,7 +7,7 @@ import numpy as np
 from mien_models.maths.arrays import Bool, Float32, require, require_shape
 from mien_models.maths.running_mean import RunningMean
 from mien_models.observe.readings import VALUE_COUNTS, Reading
-from mien_models.storage import MAX_BASELINE_BYTES, Format
+from mien_models.storage import MAX_BASELINE_BYTES, Format, has_zero_run
 from mien_models.vocabulary import Input
 from mien_sensors.errors import InputError
 
@@ -62,7 +62,18 @@ class _Stored:
             require(self.seen[name].all() or name == "depth", f"its {name} values are incomplete")
 
 
-_FORMAT = Format("baseline", 2, _Stored)
+def _find_zeroed(tensors: dict[str, np.ndarray]) -> str | None:
+    """What was never seen is stored as zero, and no face measures zero many times in a row."""
+    for name in VALUE_COUNTS:
+        values, seen = (
+            tensors.get(f"baseline.{part}.{name}", np.zeros(0, bool)) for part in ("values", "seen")
+        )
+        if values.shape == seen.shape and (values[seen == 0].any() or has_zero_run(values[seen != 0], 32)):
+            return f"its {name} values"
+    return None
+
+
+_FORMAT = Format("baseline", 2, _Stored, _find_zeroed)
 
 
 def baseline_to_bytes(baseline: Baseline) -> bytes:

@@ -1,7 +1,7 @@
 """Heavy work that runs in a short-lived process, where it can't stall a stream."""
 
 from mien.neutral import load_neutral
-from mien_models.analyzer import warm_up
+from mien_models.analyzer import check_sense, warm_up
 from mien_models.measure.baseline import baseline_to_bytes
 from mien_models.model import model_from_bytes
 from mien_models.threads import use_one_core
@@ -11,7 +11,9 @@ from mien_models.vocabulary import Use
 def run_model(data: bytes, name: str) -> None:
     """Load a model and analyse a few frames with it, which raises `InputError` if it is unusable."""
     use_one_core()
-    warm_up(model_from_bytes(data, name))
+    model = model_from_bytes(data, name)
+    warm_up(model)
+    check_sense(model, name)
 
 
 def make_baseline(neutral: str, use: Use | None) -> bytes:

@@ -4,7 +4,9 @@ import gc
 import math
 import threading
 import time
+from collections.abc import Callable
 from multiprocessing.connection import wait
+from pathlib import Path
 
 from mien.pipeline.children.stream_analysis import StreamAnalysis
 from mien.pipeline.commands import (
@@ -27,7 +29,7 @@ from mien.pipeline.commands import (
 )
 from mien.protocol.refusal import Refusal
 from mien.session import check_model
-from mien_models.analyzer import warm_up
+from mien_models.analyzer import load_sound_model, warm_up
 from mien_models.model import Model, load_model
 from mien_models.threads import use_one_core
 from mien_sensors.errors import InputError
@@ -52,7 +54,7 @@ class _WorkerLoop:
         self._link = link
         self._options = options
         self._file = model
-        self._model = self._load(model)
+        self._model = self._load(model, load_sound_model)
         self._prepared: tuple[ModelFile, Model] | None = None
         self._streams: dict[str, StreamAnalysis] = {}
         try:
@@ -125,8 +127,9 @@ class _WorkerLoop:
                 self._swap(command.model)
         return b""
 
-    def _load(self, file: ModelFile) -> Model:
-        model = load_model(file.path)
+    def _load(self, file: ModelFile, load: Callable[[Path], Model] = load_model) -> Model:
+        """Load a model. Beside running streams there is no time to run it, and its upload has done that."""
+        model = load(file.path)
         check_model(model, file.name, use=self._options.use, aus_only=self._options.aus_only)
         return model
 
