@@ -1,7 +1,14 @@
 """Real Chromium, and pages that note their errors and every address they reach for."""
 
+import functools
+import tempfile
+import threading
 from contextlib import contextmanager
+from dataclasses import dataclass
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
+import pandas as pd
 from playwright.sync_api import expect, sync_playwright
 
 from tests import needs
@@ -40,6 +47,53 @@ def open_page(browser, **options):
         page.on("request", lambda request: page.addresses.append(request.url))
         page.on("websocket", lambda socket: page.addresses.append(socket.url))
         yield page
+
+
+@dataclass
+class Pages:
+    """A folder that is served at an origin of its own."""
+
+    folder: Path
+    origin: str
+
+    def add(self, name, text):
+        (self.folder / name).write_text(text, encoding="utf-8")
+        return f"{self.origin}/{name}"
+
+    def example(self, server):
+        text = (needs.ROOT / "examples" / "smile.html").read_text(encoding="utf-8")
+        assert len(text.splitlines()) <= 25
+        return self.add("smile.html", text.replace("http://127.0.0.1:8000", server.url))
+
+
+@contextmanager
+def other_site():
+    with tempfile.TemporaryDirectory() as folder:
+        handler = functools.partial(SimpleHTTPRequestHandler, directory=folder)
+        with ThreadingHTTPServer(("127.0.0.1", 0), handler) as site:
+            threading.Thread(target=site.serve_forever, daemon=True).start()
+            yield Pages(Path(folder), f"http://127.0.0.1:{site.server_port}")
+            site.shutdown()
+
+
+def forgive(page, *kinds):
+    """Chromium itself logs each refused request, whatever the page does about it."""
+    page.errors[:] = [error for error in page.errors if not any(kind in error for kind in kinds)]
+
+
+def drop(page, *paths):
+    """Drop files as from the desktop, by Chromium's own drag events."""
+    data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
+    session = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": step, "x": 100, "y": 300, "data": data})
+    session.detach()
+
+
+def downloaded(page):
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    return pd.read_csv(download.value.path(), dtype={"run": str})
 
 
 def outside_addresses(page, server, prefix=""):

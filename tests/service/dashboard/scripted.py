@@ -12,6 +12,23 @@ from tests.service import made_up
 STATIC = Path(mien.__file__).parent / "dashboard" / "static"
 ADDRESS = "http://localhost/"
 
+# A script sends frames one at a time. So that they stay live however slow the machine is, the page's timers
+# that a message starts run only by `let_time_pass`.
+HELD_TIMERS = """
+    const [start, cancel] = [setTimeout, clearTimeout];
+    const held = new Map();
+    window.setTimeout = (run, ms) => {
+        if (window.event?.type !== "message") return start(run, ms);
+        const id = Symbol();
+        held.set(id, { run, ms });
+        return id;
+    };
+    window.clearTimeout = (id) => held.delete(id) || (typeof id === "number" && cancel(id));
+    window.letTimePass = (passedMs) => {
+        for (const [id, { run, ms }] of held) if (ms <= passedMs && held.delete(id)) run();
+    };
+"""
+
 
 class ScriptedServer:
     """Every request is answered inside the browser, so none reaches a socket."""
@@ -19,7 +36,9 @@ class ScriptedServer:
     def __init__(self, page):
         self.page = page
         self.streams = [self.listed("cam")]
+        self.access = {"access": "full", "role": "server", "aus_only": False}
         self.sockets = {}
+        page.add_init_script(f"{{{HELD_TIMERS}}}")
         page.route("**/*", self._answer)
         page.route_web_socket("**/*", self._accept)
 
@@ -38,6 +57,9 @@ class ScriptedServer:
         for message in messages:
             self.socket(message.get("stream", "cam"), "events").send(json.dumps(message))
 
+    def let_time_pass(self, ms):
+        self.page.evaluate("(ms) => letTimePass(ms)", ms)
+
     def socket(self, stream, endpoint):
         # Playwright runs its handlers only during a call.
         return wait_for(lambda: self.sockets.get((stream, endpoint)) or self.page.wait_for_timeout(20))
@@ -52,7 +74,7 @@ class ScriptedServer:
         if "/baseline" in path:
             route.fulfill(status=409, json={"error": "The face left."})
         elif path.startswith("v1/"):
-            answers = {"access": {"access": "full"}, "streams": self.streams, "columns": describe_csv()}
+            answers = {"access": self.access, "streams": self.streams, "columns": describe_csv()}
             route.fulfill(json=answers[path.removeprefix("v1/")])
         else:
             route.fulfill(path=STATIC / (path.removeprefix("static/") or "index.html"))

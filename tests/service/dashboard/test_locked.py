@@ -1,10 +1,23 @@
 """The page on a real server that needs tokens, stands under a path prefix, and publishes no emotions."""
 
+import json
+import shutil
+import subprocess
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.server import Server
-from tests.service.dashboard.browser import chromium, open_page, outside_addresses, wait_for_paint
+from tests import needs
+from tests.server import WAIT_S, Server
+from tests.service.dashboard.browser import (
+    chromium,
+    forgive,
+    open_page,
+    other_site,
+    outside_addresses,
+    wait_for_paint,
+)
+from tests.service.dashboard.scripted import STATIC
 
 FULL_TOKEN = "full+token/(0123456789abcdef)="
 READ_TOKEN = "read-token-0123456789abcdef"
@@ -62,7 +75,23 @@ def test_a_link_carries_the_token_and_aus_only_names_no_emotion(page, server):
         page.get_by_role("button", name="Download CSV").click()
     text = download.value.path().read_text(encoding="utf-8")
     assert "AU12_r" in text
+    page.get_by_role("button", name="Models").click()
+    expect(page.locator("#models")).to_contain_text("action units")
     assert "happiness" not in text + page.content()
+
+    page.goto(f"{server.url}/lab/mien/#stream=door")
+    expect(page.locator("#notice")).to_contain_text("There is no stream of this name")
+    expect(page.locator("#expression-panel")).to_be_hidden()
+
+
+def test_a_links_token_outlasts_a_failed_first_request_and_a_wrong_one_is_called_wrong(page, server):
+    page.route("**/v1/access", lambda route: route.abort(), times=1)
+    page.goto(f"{server.url}/lab/mien/#token={READ_TOKEN}")
+    expect(page.locator("#evidence")).to_contain_text("No picture")
+    forgive(page, "ERR_FAILED")
+    page.goto(f"{server.url}/lab/mien/#token=mistyped")
+    expect(page.locator("#notice")).to_contain_text("Wrong token")
+    expect(page.locator("#token-outcome")).to_contain_text("doesn't know this token")
 
 
 def test_the_module_says_why_it_was_refused(page, server):
@@ -78,3 +107,36 @@ def test_the_module_says_why_it_was_refused(page, server):
     assert "hats" in page.evaluate(subscribe, ["demo", {"token": READ_TOKEN, "fields": ["aus", "hats"]}])
     assert "token" in page.evaluate(subscribe, ["demo", {}])
     page.errors.clear()  # Chromium logs the refused handshake
+
+
+def test_a_copy_of_the_module_says_that_its_origin_is_not_admitted(browser, server):
+    with other_site() as pages, open_page(browser) as page:
+        pages.add("mien.js", (STATIC / "mien.js").read_text(encoding="utf-8"))
+        page.goto(pages.add("index.html", "<!doctype html>"))
+        words = page.evaluate(
+            """async (options) => {
+                const { subscribe } = await import("./mien.js");
+                return new Promise((onError) => subscribe("demo", { ...options, onError }));
+            }""",
+            {"url": f"{server.url}/lab/mien", "token": READ_TOKEN},
+        )
+        assert f"--allow-origin {pages.origin}" in words
+
+
+def test_the_module_subscribes_and_explains_a_refusal_in_node(server, tmp_path):
+    shutil.copy(STATIC / "mien.js", tmp_path / "mien.mjs")
+    program = """
+        import { request, subscribe } from "./mien.mjs";
+        const [url, token] = process.argv.slice(1);
+        const first = (handler, token) => new Promise((resolve) => {
+            const take = (message) => (subscription.close(), resolve(message));
+            const subscription = subscribe("demo", { url, token, fields: ["pose"], [handler]: take });
+        });
+        const [{ name }] = await request("v1/streams", { url, token });
+        const { stream } = await first("onFrame", token);
+        console.log(JSON.stringify([name, stream, await first("onError", "wrong")]));
+    """
+    node = [needs.program("node"), "--experimental-websocket", "--input-type=module", "--eval", program]
+    command = [*node, f"{server.url}/lab/mien", READ_TOKEN]
+    printed = subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, check=True, timeout=WAIT_S).stdout
+    assert json.loads(printed) == ["demo", "demo", "The server doesn't know this token."]

@@ -8,7 +8,7 @@ from mien.outputs.openface_csv import OpenFaceCsv
 from mien_models.maths.pose import Pose
 from mien_models.vocabulary import AU_NAMES, AUS, EXPRESSIONS
 from tests.server import wait_for
-from tests.service.dashboard.browser import PHONE, chromium, open_page, wait_for_bar
+from tests.service.dashboard.browser import chromium, downloaded, open_page, wait_for_bar, wait_until
 from tests.service.dashboard.scripted import ADDRESS, ScriptedServer
 from tests.service.made_up import PAPER_CLASSES, episode, face, message, paper_face, status
 from tests.service.more_fields import add_rows, wider_face
@@ -52,7 +52,7 @@ def test_every_state_has_words(page, server):
     ]:
         server.send(*messages)
         expect(notice).to_contain_text(words)
-    expect(page.locator("#top-class")).to_have_text("No face")  # the last values don't pass for live ones
+    expect(page.locator("#top-class")).to_have_text("No reading")  # the last values don't pass for live ones
 
     server.send(status(), {"type": "dropped", "stream": "cam", "count": 5})
     expect(page.locator(".masthead dd")).to_have_text(["30 fps", "3.1 ms", "7"])
@@ -89,6 +89,87 @@ def test_faces_and_streams_are_chosen_by_keyboard(page, server):
     assert ("cam", "events") not in server.sockets
 
 
+def test_a_chosen_face_is_waited_for_and_never_swapped(page, server):
+    notice, reading = page.locator("#notice"), page.locator("#top-class")
+    smiling, angry = face(0), face(4, "anger")
+    server.open()
+    server.send(message(0, smiling, angry))
+    page.get_by_role("button", name="Face 4").click()
+    for sent, words in [
+        (message(1, smiling), "Waiting for face 4"),
+        (message(100, smiling), "The face you chose has left"),
+        (message(101, smiling, angry, run="r2"), "The face you chose has left"),
+    ]:
+        server.send(sent)
+        expect(notice).to_contain_text(words)
+        expect(reading).to_have_text("No reading")
+        expect(page.locator("#capture")).to_be_disabled()
+    page.get_by_role("button", name="Face 4").click()
+    expect(reading).to_have_text("anger")
+    server.send(message(200, run="r2"), message(201, face(7, "fear"), run="r2"))  # the room was empty
+    expect(reading).to_have_text("fear")
+
+
+def test_an_unchosen_face_gives_way_once_it_has_left_and_takes_its_timeline_along(page, server):
+    lane = """([color, painted]) => {
+        const canvas = document.getElementById("timeline");
+        const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+        copy.drawImage(canvas, 0, 0);
+        const { data } = copy.getImageData(0, 0, canvas.width, canvas.height);
+        const matches = (_, i) => i % 4 === 0 && color.every((level, c) => Math.abs(data[i + c] - level) < 4);
+        return data.filter(matches).length > 100 === painted; // more than the thin line of a zero
+    }"""
+    happiness = [0xE6, 0x9F, 0x00]
+    smiling, angry = face(0), face(4, "anger", active_aus=("AU04", "AU07"))
+    server.open()
+    page.locator("#timeline").scroll_into_view_if_needed()
+    server.send(*(message(index, smiling, angry) for index in range(0, 61, 10)), episode("a", "end"))
+    server.send(message(68, angry))
+    expect(page.locator("#notice")).to_contain_text("Waiting for face 0")
+    expect(page.locator("#last-episode")).to_contain_text("happiness")
+    wait_until(page, lane, [happiness, True])
+    server.send(message(200, angry))
+    expect(page.locator("#units-seen")).to_have_text(f"2 of {len(AUS)} seen")
+    expect(page.locator("#last-episode")).to_be_empty()
+    wait_until(page, lane, [happiness, False])
+
+
+def test_the_keyboard_keeps_its_place_as_faces_come_and_go(page, server):
+    server.open()
+    server.send(message(0, face(2), face(4)))
+    page.get_by_role("button", name="Face 2").press("Tab")
+    for index, ids in enumerate([(1, 2, 4), (2,), (2, 4)], start=1):
+        server.send(message(index, *(face(id, pose=Pose(index, 0, 0)) for id in ids)))
+        expect(page.locator("#yaw")).to_have_text(f"{index}°")
+        expect(page.get_by_role("button", name="Face 4")).to_be_focused()
+    page.locator("#capture").focus()
+    server.send(message(4), status(state="stalled"))
+    expect(page.locator("#capture")).to_be_disabled()
+    expect(page.locator("#capture")).to_be_focused()
+
+
+def test_two_seconds_of_silence_end_the_readings(page, server):
+    server.open()
+    server.send(message(0, face()))
+    expect(page.locator("#top-class")).to_have_text("happiness")
+    server.let_time_pass(2000)
+    expect(page.locator("#notice")).to_contain_text("Not live")
+    expect(page.locator("#top-class")).to_have_text("No reading")
+    server.send(message(1, face()))
+    expect(page.locator("#top-class")).to_have_text("happiness")
+
+
+def test_what_a_cover_hides_is_not_shown_as_at_rest(page, server):
+    hidden = dict.fromkeys(("AU12", "AU25"))
+    seen = {"aus": dict.fromkeys(AUS, 0.1) | hidden, "intensity": dict.fromkeys(AUS, 0.2) | hidden}
+    server.open()
+    server.send(message(0, face(warnings=("too_far", "covered"), active_aus=(), **seen)))
+    expect(page.locator("#notice")).to_contain_text("Partly covered")
+    expect(page.locator("#units .unseeable .value")).to_have_text(["hidden"] * 2)
+    expect(page.locator("#puppet .veils > :visible")).to_have_count(2)
+    expect(page.get_by_text("only part of the face")).to_be_visible()
+
+
 def test_an_episode_is_counted_once_across_a_reconnection(page, server):
     server.open()
     server.send(message(0, face()), episode("a"), episode("a", "end"), episode("b"))
@@ -104,6 +185,7 @@ def test_an_episode_is_counted_once_across_a_reconnection(page, server):
 def test_a_socket_that_falls_silent_with_the_network_is_replaced(page, server):
     server.open()
     page.route("**/v1/access", lambda route: route.abort())
+    server.let_time_pass(2000)
     expect(page.locator("#notice")).to_contain_text("No connection")
     wait_for(lambda: page.wait_for_timeout(20) or not server.sockets)
     page.unroute("**/v1/access")
@@ -115,16 +197,18 @@ def test_a_socket_that_falls_silent_with_the_network_is_replaced(page, server):
 
 def test_names_stay_text_and_fit_a_phone(page, server):
     classes = ["neutral", MARKUP, "constructor", "long" * 30]
+    page.set_viewport_size({"width": 320, "height": 568})
     server.streams.append(server.listed("w" * 64))
     server.open(classes=classes, model=MARKUP, label=MARKUP)
     server.send(message(0, face(expression=dict(zip(classes, [0.1, 0.7, 0.1, 0.1], strict=True)))))
     expect(page.locator("#classes .name")).to_have_text(classes)
     for place in ("#top-class", "#model-name", "#evidence"):
         expect(page.locator(place)).to_contain_text(MARKUP)
+    expect(page.locator("#units .value:visible")).to_have_count(len(AUS))
     server.send(status(state="lost", detail=MARKUP, classes=classes))
     expect(page.locator("#notice")).to_contain_text(MARKUP)
     assert page.locator("main img").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
 
 
 def test_a_hidden_tab_takes_no_pictures_and_keeps_its_events(page, server):
@@ -156,6 +240,7 @@ def test_the_download_equals_the_servers_csv_and_keeps_an_earlier_models_classes
     server.send(*frames[:3], status(classes=["neutral", "=wink"], model="mine"), frames[3])
     expect(page.locator("#top-class")).to_have_text("=wink")
     table = downloaded(page)
+    assert set(table.pop("run")) == {"r1"}
 
     expected = io.StringIO(newline="")
     writer = OpenFaceCsv(expected, [*EXPRESSIONS, "=wink"], AUS)
@@ -166,18 +251,12 @@ def test_the_download_equals_the_servers_csv_and_keeps_an_earlier_models_classes
     assert table["expression"].dropna().tolist() == ["happiness", "fear", "'=wink"]
 
 
-def downloaded(page):
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download CSV").click()
-    return pd.read_csv(download.value.path())
-
-
 def test_a_new_row_in_the_table_reaches_the_download(page, server, monkeypatch):
     add_rows(monkeypatch)
     server.open(classes=[])
     server.send(message(0, wider_face(), aus_only=True))
     table = downloaded(page)
-    assert (table.columns[-1], table["jaw_mm"][0]) == ("jaw_mm", 12.5)
+    assert (table.columns[-2], table["jaw_mm"][0]) == ("jaw_mm", 12.5)
     assert not {"label", "phase", "expression", "cheeks_left"} & set(table.columns)
 
 

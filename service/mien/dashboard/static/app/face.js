@@ -20,4 +20,6 @@ export function mostProbable(probabilities) {
   return probability > 1 / entries.length + entries.length * ROUNDING_STEP ? top : null;
 }
 
+export const isCovered = (face) => Boolean(face?.warnings.includes("covered"));
+
 export const topClass = (face) => (face?.expression ? mostProbable(face.expression) : null);

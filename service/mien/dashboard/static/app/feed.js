@@ -1,29 +1,28 @@
-// One stream as the page knows it: its status, its last half minute, and the face being followed.
+// One stream as the page knows it: its status, its last half minute, and whether it is live.
 
 import { subscribe } from "../mien.js";
+import { People } from "./people.js";
 
 export const HISTORY_S = 30;
-const FLOWING_MS = 3000;
+// The server calls a source stalled after as long, so a running stream that is silent has been cut off.
+const STALE_AFTER_MS = 2000;
 
 const sameItems = (a, b) => a.length === b.length && a.every((item, i) => item === b[i]);
 
 export class Feed {
   status = null; // the latest hello or status; null while there is no subscription
   problem = null; // why the server refused the subscription
+  stale = false; // nothing has come for a while
   model = null;
   classes = [];
   aus = [];
   frame = null;
   history = [];
-  episodes = new Map();
-  lastEpisode = null;
-  episodeCounts = new Map();
-  seenUnits = new Set();
   hasDepth = false;
   framesLost = 0;
-  followedId = null;
+  #people = new People();
   #subscription = null;
-  #heardAt = 0;
+  #staleTimer;
 
   constructor(name, { onChange, onFrame }) {
     Object.assign(this, { name, onChange, onFrame });
@@ -31,7 +30,7 @@ export class Feed {
 
   open(token) {
     const heard = (take) => (message) => {
-      this.#heardAt = performance.now();
+      this.#expectMore();
       take(message);
       this.onChange();
     };
@@ -40,24 +39,33 @@ export class Feed {
       onHello: heard((hello) => this.#takeHello(hello)),
       onStatus: heard((status) => this.#takeStatus(status)),
       onFrame: heard((frame) => this.#takeFrame(frame)),
-      onEpisode: heard((episode) => this.#takeEpisode(episode)),
+      onEpisode: heard((episode) => this.#people.takeEpisode(episode)),
       onDropped: heard(({ count }) => (this.framesLost += count)),
       onError: heard((words) => (this.problem = words)),
-      onDisconnect: heard(() => (this.status = this.frame = null)),
+      onDisconnect: heard(() => this.#loseTouch()),
     });
   }
 
-  close() {
+  /** Stops listening, and keeps the last reading on show, as suits a photo. */
+  hold() {
+    clearTimeout(this.#staleTimer);
     this.#subscription?.close();
-    this.#subscription = this.status = this.frame = this.problem = null;
+    this.#subscription = null;
+    this.stale = false;
+  }
+
+  close() {
+    this.hold();
+    this.#loseTouch();
+    this.problem = null;
   }
 
   get flowing() {
-    return this.status !== null && performance.now() - this.#heardAt < FLOWING_MS;
+    return this.status !== null && !this.stale;
   }
 
   get running() {
-    return this.status?.state === "running";
+    return this.flowing && this.status.state === "running";
   }
 
   /** A `paper` model gives classes alone: no action units, no phases and no baseline. */
@@ -65,37 +73,52 @@ export class Feed {
     return this.model !== null && this.aus.length === 0;
   }
 
-  /** A neutral that the user gave is held, but its person isn't among the faces in view. */
-  get baselineWaiting() {
-    return this.running && Boolean(this.frame?.baseline_waiting);
+  /** The frame that shows the present. A stream that has stopped has none: old values never pass for live. */
+  get current() {
+    return this.running ? this.frame : null;
   }
 
-  /** The faces in view now. A stream that has stopped has none, so that old values never pass for live. */
   get faces() {
-    return (this.running && this.frame?.faces) || [];
+    return this.current?.faces ?? [];
+  }
+
+  get person() {
+    return this.#people.followed;
   }
 
   get face() {
-    return this.faces.find(({ id }) => id === this.followedId) ?? null;
+    return this.person.faceIn(this.current);
   }
 
-  /** The followed face in an earlier frame or, before it came, a face that has left since. */
-  followedIn({ faces }) {
-    const hasLeft = ({ id }) => !this.faces.some((face) => face.id === id);
-    return faces?.find(({ id }) => id === this.followedId) ?? faces?.find(hasLeft) ?? null;
+  /** The followed person is away, and those in view are not shown in their place. */
+  get waiting() {
+    return !this.face && this.faces.length > 0;
   }
 
   follow(id) {
-    this.followedId = id;
+    if (this.faces.some((face) => face.id === id)) this.#people.choose(this.frame, id);
     this.onChange();
+  }
+
+  #expectMore() {
+    this.stale = false;
+    clearTimeout(this.#staleTimer);
+    this.#staleTimer = setTimeout(() => {
+      this.stale = true;
+      this.frame = null;
+      this.onChange();
+    }, STALE_AFTER_MS);
+  }
+
+  #loseTouch() {
+    this.status = this.frame = null;
+    this.#people.endEpisodes();
   }
 
   #takeHello(hello) {
     this.problem = null;
     this.#takeStatus(hello);
-    // An end that was sent while the page was away will not come again.
-    for (const episode of this.episodes.values()) episode.end ??= this.history.at(-1)?.time ?? episode.apex;
-    for (const episode of hello.episodes) this.#takeEpisode(episode);
+    for (const episode of hello.episodes) this.#people.takeEpisode(episode);
   }
 
   #takeStatus(status) {
@@ -106,32 +129,12 @@ export class Feed {
   }
 
   #takeFrame(frame) {
-    if (frame.time < this.history.at(-1)?.time) {
-      this.history = [];
-      this.#forgetEpisodes(({ run }) => run !== frame.run);
-    }
+    if (frame.time < this.history.at(-1)?.time) this.history = [];
     this.frame = frame;
     this.history.push(frame);
     while (this.history[0].time < frame.time - HISTORY_S) this.history.shift();
-    this.#forgetEpisodes(({ end }) => end !== null && end < frame.time - HISTORY_S);
-
-    const faces = frame.faces ?? [];
-    const followed = faces.find(({ id }) => id === this.followedId) ?? faces[0];
-    this.followedId = followed?.id ?? this.followedId;
-    for (const unit of followed?.active_aus ?? []) this.seenUnits.add(unit);
-    this.hasDepth ||= faces.some(({ evidence }) => evidence.includes("depth"));
+    this.#people.takeFrame(frame, HISTORY_S);
+    this.hasDepth ||= frame.faces?.some(({ evidence }) => evidence.includes("depth")) ?? false;
     this.onFrame(frame);
-  }
-
-  #takeEpisode(episode) {
-    if (!this.episodes.has(episode.id)) {
-      this.episodeCounts.set(episode.class, (this.episodeCounts.get(episode.class) ?? 0) + 1);
-    }
-    this.episodes.set(episode.id, episode);
-    if (episode.event === "end") this.lastEpisode = episode;
-  }
-
-  #forgetEpisodes(isPast) {
-    for (const episode of this.episodes.values()) if (isPast(episode)) this.episodes.delete(episode.id);
   }
 }

@@ -1,8 +1,9 @@
-// Joins the server, the camera and the chosen stream to the views.
+// Joins the server, this browser's own source and the chosen stream to the views.
 
 import { showCurves } from "../views/curves.js";
 import { byId } from "../views/dom.js";
 import { showExpression } from "../views/expression.js";
+import { setUpFiles } from "../views/files.js";
 import { hideBanner, showBanner, showCommands, showStreams } from "../views/masthead.js";
 import { setUpModels } from "../views/models.js";
 import { setUpNeutral, showNeutral } from "../views/neutral.js";
@@ -11,42 +12,56 @@ import { onFaceChosen, showFaceChoice, showNotice, showPose, showTags } from "..
 import { showTimeline } from "../views/timeline.js";
 import { setUpToken, showToken } from "../views/token.js";
 import { placeDiagram, showUnits } from "../views/units.js";
-import { Camera } from "./camera.js";
 import { Feed } from "./feed.js";
 import { readLink, writeLink } from "./link.js";
+import { Neutrals } from "./neutrals.js";
 import { currentNotice } from "./notices.js";
 import { Preview } from "./preview.js";
 import { MAX_ROWS, Recording } from "./recording.js";
+import { Sender } from "./sender.js";
 import { Server } from "./server.js";
+import { Camera, sourceOf } from "./sources.js";
 
 const server = new Server(reconcile);
-const camera = new Camera({ onChange: followCamera, onFailure: showBanner });
+const sender = new Sender({
+  onChange: reconcile,
+  onFailure: showBanner,
+  onConnected: restoreNeutrals,
+  shown,
+});
+const neutrals = new Neutrals(server, sender);
 const recording = new Recording();
 let chosen = null;
+let prefersOwn = false; // to the chosen stream, while this browser sends one
 let feed = new Feed(null, {});
 let preview = new Preview(null);
 let drawing = false;
 
+/** This browser's own source, if that is what the page shows. */
+const ownSource = () => (feed.name === sender.stream ? sender.source : null);
+
 function draw() {
   drawing = false;
   const { face } = feed;
-  const ownCamera = feed.name === camera.stream;
+  const source = ownSource();
+  const ownCamera = source?.kind === "camera";
+  const isPhoto = source?.kind === "photo";
   const hasCurves = feed.hasDepth && server.mayChange;
   const relief = preview.latest?.faces.find(({ id }) => id === face?.id)?.relief ?? null;
-  showStreams(server, feed, camera);
-  showCommands(server, camera, recording);
+  showStreams(server, feed, sender);
+  showCommands(server, sender, recording);
   showToken(server);
-  showNotice(currentNotice(server, camera, feed));
-  showPicture(server.mayChange ? preview.latest : feed.frame, feed.followedId, ownCamera);
-  showTags(feed, server.mayChange);
+  showNotice(currentNotice(server, sender, feed));
+  showPicture(server.mayChange ? preview.latest : feed.frame, face?.id, ownCamera);
+  showTags(feed, server.mayChange, source?.file);
   showFaceChoice(feed);
   showPose(face, feed.hasDepth);
-  showNeutral(feed, server.mayChange);
+  showNeutral(feed, server.mayChange && !isPhoto);
   showCurves(relief, hasCurves);
   placeDiagram(!hasCurves && !feed.paperModel);
-  showExpression(feed, face);
-  showUnits(feed, face, ownCamera);
-  showTimeline(feed);
+  showExpression(feed, server.access);
+  showUnits(feed, ownCamera);
+  showTimeline(feed, isPhoto);
 }
 
 /** However many messages come, the page is drawn at most once a screen refresh, and not while hidden. */
@@ -55,56 +70,89 @@ function redraw() {
   drawing = true;
 }
 
-/** With no choice made, the page stays on its stream while that lasts, and then takes the first. */
+/** With no choice made, the page takes a running stream, and stays with it once it has shown a frame. */
 function streamToShow() {
-  const names = server.streams.map(({ name }) => name).filter((name) => name !== camera.stream);
-  return chosen ?? (names.includes(feed.name) ? feed.name : (names[0] ?? null));
+  const others = server.streams.filter(({ name }) => !sender.streams.has(name));
+  const present = others.find(({ name }) => name === feed.name);
+  if (present && (feed.history.length || present.state === "running")) return present.name;
+  return (others.find(({ state }) => state === "running") ?? present ?? others[0])?.name ?? null;
+}
+
+function record(frame) {
+  const source = ownSource();
+  if (source?.kind === "photo" && feed.history.length > 1) return;
+  // A file's name never leaves the browser, and nobody knows when it was captured.
+  const ofFile = source?.file && { file: source.file.name, captured_at: null };
+  recording.add(server.columns, { ...frame, ...ofFile }, feed);
 }
 
 /** Opens and closes sockets, until they are the ones that the page's state calls for. */
 function reconcile() {
-  if (camera.state !== "off" && !server.mayChange) camera.stop();
-  const name = streamToShow();
+  if (sender.state !== "off" && !server.mayChange) return sender.stop();
+  const sending = ["on", "done"].includes(sender.state) && prefersOwn;
+  const name = sending ? sender.stream : (chosen ?? streamToShow());
   if (name !== feed.name) {
     feed.close();
     preview.close();
-    const onFrame = (frame) => recording.add(server.columns, frame, feed);
-    feed = new Feed(name, { onChange: redraw, onFrame });
+    feed = new Feed(name, { onChange: redraw, onFrame: record });
     preview = new Preview(name, redraw);
   }
   // A broken network can leave a socket open and silent, but one failed request shouldn't cut a good one.
-  const live = name !== null && (server.online || (server.state === "offline" && feed.flowing));
+  const reachable = server.online || (server.state === "offline" && feed.flowing);
+  const live = name !== null && reachable && sender.state !== "done";
   if (live) feed.open(server.token);
+  else if (sender.state === "done" && sender.source.kind === "photo") feed.hold();
   else feed.close();
   if (live && server.mayChange && !document.hidden) preview.open(server.token);
   else preview.close();
   redraw();
 }
 
+function shown() {
+  if (!ownSource() || !feed.status) return null;
+  return { frame: feed.history.at(-1)?.frame, hasPicture: preview.latest !== null };
+}
+
+async function restoreNeutrals(stream) {
+  if (await neutrals.restore(stream)) return;
+  showBanner("Your captured neutral face was lost.", "The connection broke. Capture it again.");
+}
+
+/** The camera goes on while another stream is shown. A file is read only for this page, so it doesn't. */
 function choose(name) {
-  chosen = name;
-  writeLink(name === camera.stream ? null : name);
-  reconcile();
+  const own = name === sender.stream;
+  chosen = own ? null : name;
+  writeLink(own ? null : name);
+  prefersOwn = own;
+  if (!own && sender.source?.file) sender.stop();
+  else reconcile();
 }
 
-function followCamera() {
-  if (camera.state === "on") choose(camera.stream);
-  else if (camera.state === "off" && chosen === camera.stream) choose(null);
-  else redraw();
+function send(source) {
+  hideBanner();
+  if (feed.paperModel) {
+    return showBanner(`The model ${feed.model} reads only depth cameras.`, "Activate another under Models.");
+  }
+  writeLink((chosen = null));
+  prefersOwn = true;
+  sender.start(source, server.token);
 }
 
-async function followLink() {
+function followLink() {
   const { stream, token } = readLink();
-  chosen = stream;
-  // If the server is away just now, the page asks for the token once it is back.
-  if (!(token && (await server.offerToken(token).catch(() => false)))) await server.refresh();
+  if (stream) choose(stream);
+  else chosen = null;
+  if (token) server.useToken(token);
+  else server.refresh();
 }
 
 byId("streams").addEventListener("change", ({ target }) => choose(target.value));
-byId("camera").addEventListener("click", () => {
-  hideBanner();
-  if (camera.state === "off") camera.start(server.token);
-  else camera.stop();
+byId("camera").addEventListener("click", () =>
+  sender.source?.kind === "camera" ? sender.stop() : send(new Camera()),
+);
+byId("close-file").addEventListener("click", () => {
+  sender.stop();
+  byId("open-file").focus();
 });
 byId("download").addEventListener("click", () => {
   recording.download();
@@ -117,8 +165,8 @@ byId("download").addEventListener("click", () => {
 });
 onFaceChosen((id) => feed.follow(id));
 onFaceClicked((id) => feed.follow(id));
-setUpModels(server);
-setUpNeutral(server, () => feed);
+setUpFiles(server, { onModels: setUpModels(server), onMedia: async (file) => send(await sourceOf(file)) });
+setUpNeutral(neutrals, () => feed);
 setUpToken(server);
 document.addEventListener("visibilitychange", reconcile);
 addEventListener("hashchange", followLink);

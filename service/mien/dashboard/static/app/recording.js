@@ -3,6 +3,8 @@
 import { columnNames, csvLine, rowsOf } from "./openface.js";
 
 export const MAX_ROWS = 100_000; // about 55 minutes of one face at 30 fps
+// Frames and face ids count from the start again in each run, and a download can hold many.
+const RUN = "run";
 
 export class Recording {
   #table = null;
@@ -27,6 +29,7 @@ export class Recording {
     for (const unit of aus) this.#aus.add(unit);
     // Rows share their column names and hold their values as one text, which takes least memory.
     for (const row of rowsOf(table, frame)) {
+      row.set(RUN, frame.run);
       const columns = [...row.keys()];
       const layout = JSON.stringify(columns);
       if (!this.#layouts.has(layout))
@@ -39,7 +42,8 @@ export class Recording {
   }
 
   csv() {
-    const columns = columnNames(this.#table, { classes: [...this.#classes], aus: [...this.#aus] });
+    const model = { classes: [...this.#classes], aus: [...this.#aus] };
+    const columns = [...columnNames(this.#table, model), RUN];
     const oldest = this.overflowed ? this.#count % MAX_ROWS : 0;
     const lines = [...this.#rows.slice(oldest), ...this.#rows.slice(0, oldest)].map(({ places, text }) => {
       const values = JSON.parse(text);

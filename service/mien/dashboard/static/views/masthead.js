@@ -4,15 +4,18 @@ import { byId, setShown, setText } from "./dom.js";
 
 let listed = "";
 
-export function showStreams({ streams, online }, feed, camera) {
+export function showStreams({ streams, online }, feed, sender) {
   const select = byId("streams");
-  const names = [...new Set([...streams.map(({ name }) => name), feed.name])].filter(Boolean);
+  const isPastTake = (name) => sender.streams.has(name) && name !== sender.stream;
+  const present = streams.map(({ name }) => name).filter((name) => !isPastTake(name));
+  const names = [...new Set([...present, feed.name])].filter(Boolean);
   const labels = names.map((name) => {
     const state = streams.find((stream) => stream.name === name)?.state ?? "running";
-    return name === camera.stream ? "My camera" : state === "running" ? name : `${name} (${state})`;
+    return name === sender.stream ? sender.source.label : state === "running" ? name : `${name} (${state})`;
   });
-  if (labels.join() !== listed) {
-    listed = labels.join();
+  const look = [...names, ...labels].join();
+  if (look !== listed) {
+    listed = look;
     select.replaceChildren(...names.map((name, i) => new Option(labels[i], name)));
   }
   if (feed.name && select.value !== feed.name) select.value = feed.name;
@@ -25,12 +28,13 @@ export function showStreams({ streams, online }, feed, camera) {
   setText(byId("drops"), stream ? String(stream.dropped + feed.framesLost) : "–");
 }
 
-export function showCommands(server, camera, recording) {
+export function showCommands(server, sender, recording) {
   const cameraButton = byId("camera");
-  const sending = camera.state !== "off";
+  const sending = sender.source?.kind === "camera";
   setShown(cameraButton, server.mayChange);
   setText(cameraButton, sending ? "Stop my camera" : "Use my camera");
   cameraButton.classList.toggle("primary", !sending);
+  setShown(byId("open-file"), server.mayChange);
   setShown(byId("open-models"), server.mayChange);
   setShown(byId("open-token"), server.access && !server.mayChange);
   byId("download").toggleAttribute("disabled", recording.empty);

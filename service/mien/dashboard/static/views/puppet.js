@@ -1,5 +1,6 @@
 // A drawn face that copies the action units, lights up where they act, and turns with the head.
 
+import { isCovered } from "../app/face.js";
 import { byId, setAttribute, svgElement as svg } from "./dom.js";
 import { FACS, unitNumber } from "./facs.js";
 import { CREASES, outlines } from "./puppet-shapes.js";
@@ -39,6 +40,7 @@ function mark(unit, { zone: [x, y, rx, ry], pull, pin }) {
   return {
     unit,
     glow: svg("g", { class: "glow" }, ...mirrored(() => svg("ellipse", { cx: x, cy: y, rx, ry }))),
+    veil: svg("g", {}, ...mirrored(() => svg("ellipse", { cx: x, cy: y, rx, ry }))),
     label: svg("g", { "data-unit": unit }, ...(pull === undefined ? [] : mirrored(arrow)), number),
   };
 }
@@ -58,6 +60,8 @@ const features = svg(
   part("mouth", "mouth"),
   svg("g", { "clip-path": "url(#mouth-opening)" }, part("teeth", "teeth")),
   part("mouth"),
+  // Drawn at rest, a hidden part would pass for a reading.
+  svg("g", { class: "veils" }, ...marks.map(({ veil }) => veil)),
   ...marks.map(({ label }) => label),
 );
 const head = svg("g", {}, part("head", "head"), features);
@@ -86,7 +90,8 @@ export function showPuppet(face, mirrored) {
   const shapes = outlines(au);
   for (const { outline, node } of drawn) setAttribute(node, "d", shapes[outline]);
   for (const { units, node } of creases) setOpacity(node, Math.max(...units.map(au)));
-  for (const { unit, glow, label } of marks) {
+  for (const { unit, glow, veil, label } of marks) {
+    setAttribute(veil, "display", isCovered(face) && face.aus[unit] === null ? null : "none");
     setOpacity(glow, face?.aus[unit] ?? 0);
     setAttribute(label, "display", face?.active_aus.includes(unit) ? null : "none");
   }

@@ -12,19 +12,26 @@ const EVIDENCE = {
 };
 
 let waiting = { title: null, since: 0 };
-let listedIds = "";
+let hintTimer;
+const faceButtons = new Map();
 
 export function showNotice({ title, detail, covers }) {
   const notice = byId("notice");
   if (title !== waiting.title) waiting = { title, since: performance.now() };
   const betweenHints = !covers && !notice.classList.contains("covers");
-  if (betweenHints && performance.now() - waiting.since < HINT_AFTER_MS) return;
+  const leftMs = waiting.since + HINT_AFTER_MS - performance.now();
+  clearTimeout(hintTimer);
+  if (betweenHints && leftMs > 0) {
+    // A photo brings no next frame that would show it.
+    hintTimer = setTimeout(() => showNotice({ title, detail, covers }), leftMs);
+    return;
+  }
   notice.classList.toggle("covers", covers);
   setText(byId("notice-title"), title);
   setText(byId("notice-detail"), detail);
 }
 
-export function showTags(feed, pictures) {
+export function showTags(feed, pictures, file) {
   const parts = [
     EVIDENCE[feed.face?.evidence],
     feed.status?.label,
@@ -32,22 +39,30 @@ export function showTags(feed, pictures) {
   ];
   const words = parts.filter(Boolean).join(" · ");
   setShown(byId("simulated"), feed.status?.simulated || feed.frame?.simulated);
+  setShown(byId("close-file"), file);
   setShown(byId("evidence"), words);
   setText(byId("evidence"), words);
 }
 
-export function showFaceChoice(feed) {
+function addFaceButton(group, id) {
+  const button = Object.assign(element("button", "", `Face ${id}`), { value: id });
+  group.insertBefore(button, [...group.children].find(({ value }) => Number(value) > id) ?? null);
+  faceButtons.set(id, button);
+}
+
+/** Buttons come and go one by one, and never from under the keyboard's focus. */
+export function showFaceChoice({ faces, face, waiting }) {
   const group = byId("faces");
-  const ids = feed.faces.map(({ id }) => id).sort((a, b) => a - b);
-  if (ids.join() !== listedIds) {
-    listedIds = ids.join();
-    group.replaceChildren(
-      ...ids.map((id) => Object.assign(element("button", "", `Face ${id}`), { value: id })),
-    );
+  const ids = faces.map(({ id }) => id);
+  for (const id of ids) if (!faceButtons.has(id)) addFaceButton(group, id);
+  for (const [id, button] of faceButtons) {
+    setAttribute(button, "aria-pressed", id === face?.id);
+    setAttribute(button, "aria-disabled", ids.includes(id) ? null : true);
+    if (ids.includes(id) || button.matches(":focus-visible")) continue;
+    button.remove();
+    faceButtons.delete(id);
   }
-  for (const button of group.children)
-    setAttribute(button, "aria-pressed", Number(button.value) === feed.followedId);
-  setShown(group, ids.length > 1);
+  setShown(group, ids.length > 1 || waiting || group.querySelector(":focus-visible"));
 }
 
 export function onFaceChosen(follow) {

@@ -40,13 +40,13 @@ function shortened(context, label) {
   return `${kept.join("")}…`;
 }
 
-/** Unbroken stretches of one face, thinned to a sample a pixel. */
+/** Unbroken stretches of the followed face, thinned to a sample a pixel. */
 function stretchesOf(xOf) {
   const stretches = [];
   let last = null;
   for (const frame of feed.history) {
-    const face = feed.followedIn(frame);
-    if (face && (face.id !== last?.face?.id || frame.time - last.time > GAP_S)) stretches.push([]);
+    const face = feed.person.faceIn(frame);
+    if (face && (!last?.face || frame.time - last.time > GAP_S)) stretches.push([]);
     const stretch = stretches.at(-1);
     // Columns are fixed in time, so that the same samples are kept as the picture scrolls.
     const column = Math.floor(frame.time * pixelsPerSecond);
@@ -60,7 +60,11 @@ function drawLane(context, lane, stretches, floor, height) {
   context.beginPath();
   for (const stretch of stretches) {
     context.moveTo(stretch[0].x, floor);
-    for (const { x, face } of stretch) context.lineTo(x, floor - 1 - (height - 1) * (lane.value(face) ?? 0));
+    for (const { x, face } of stretch) {
+      // A measured zero is a thin line, and what couldn't be seen is a gap.
+      const value = lane.value(face) ?? null;
+      context.lineTo(x, value === null ? floor : floor - 2 - (height - 2) * value);
+    }
     context.lineTo(stretch.at(-1).x, floor);
   }
   context.fillStyle = lane.color;
@@ -88,7 +92,11 @@ function drawGrid(context, labels, left, width, laneHeight) {
   labels.forEach((label, row) => context.fillText(label, 0, (row + 0.55) * laneHeight));
   for (let ago = 0; ago <= HISTORY_S; ago += TICK_S) {
     context.textAlign = ago === 0 ? "right" : ago === HISTORY_S ? "left" : "center";
-    context.fillText(ago ? `−${ago} s` : "now", width - ago * pixelsPerSecond, bottom + AXIS_PX - 6);
+    context.fillText(
+      ago ? `−${ago} s` : feed.running ? "now" : "last",
+      width - ago * pixelsPerSecond,
+      bottom + AXIS_PX - 6,
+    );
   }
 }
 
@@ -108,11 +116,10 @@ const repaint = surface(canvas, (context, width, height) => {
   context.rect(left, 0, width - left, height);
   context.clip();
   const stretches = stretchesOf(xOf);
-  const faceIds = new Set(stretches.map(([first]) => first.face.id));
   lanes.forEach((lane, row) => {
     drawLane(context, lane, stretches, Math.round((row + 1) * laneHeight), laneHeight * 0.7);
-    for (const episode of feed.episodes.values()) {
-      if (episode.class !== lane.name || !faceIds.has(episode.face)) continue;
+    for (const episode of feed.person.episodes.values()) {
+      if (episode.class !== lane.name) continue;
       drawEpisode(context, episode, xOf, now, Math.round((row + 0.3) * laneHeight) - 4);
     }
   });
@@ -123,12 +130,14 @@ function describe(episode) {
   return `Last episode: ${episode.class}, ${(episode.end - episode.start).toFixed(1)} s, peak ${percent(episode.peak)}`;
 }
 
-export function showTimeline(latest) {
-  setText(byId("last-episode"), describe(latest.lastEpisode));
+export function showTimeline(latest, isPhoto) {
+  setText(byId("last-episode"), isPhoto ? "A photo has none" : describe(latest.person.lastEpisode));
   // It is repainted only once it has scrolled by a pixel.
   const look = [
     Math.floor((latest.history.at(-1)?.time ?? 0) * pixelsPerSecond),
-    latest.followedId,
+    latest.person.run,
+    latest.person.id,
+    latest.running,
     latest.model,
   ].join();
   if (latest === feed && look === painted) return;

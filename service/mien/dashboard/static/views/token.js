@@ -2,22 +2,23 @@
 
 import { byId, showOutcome } from "./dom.js";
 
+const WRONG = "The server doesn't know this token.";
+
 const dialog = byId("token-dialog");
 let wasLocked = false;
 
-function ask() {
-  showOutcome(byId("token-outcome"), "");
+function ask(refused) {
+  showOutcome(byId("token-outcome"), refused ? WRONG : "", refused);
   if (!dialog.open) dialog.showModal();
 }
 
 export function setUpToken(server) {
-  byId("open-token").addEventListener("click", ask);
+  byId("open-token").addEventListener("click", () => ask(server.tokenRefused));
   byId("token-form").addEventListener("submit", async (event) => {
     event.preventDefault();
     const field = byId("token");
     try {
-      if (!(await server.offerToken(field.value.trim())))
-        throw new Error("The server doesn't know this token.");
+      if (!(await server.offerToken(field.value.trim()))) throw new Error(WRONG);
       field.value = "";
       dialog.close();
     } catch (error) {
@@ -28,9 +29,9 @@ export function setUpToken(server) {
 }
 
 /** Asks once each time the server locks, so that the dialog can be closed. */
-export function showToken({ state }) {
+export function showToken({ state, tokenRefused }) {
   const locked = state === "locked";
-  if (locked && !wasLocked) ask();
-  if (wasLocked && state === "online") dialog.close();
-  wasLocked = locked;
+  if (locked && !wasLocked) ask(tokenRefused);
+  if (wasLocked && !locked && state !== "offline") dialog.close();
+  if (state !== "offline") wasLocked = locked;
 }

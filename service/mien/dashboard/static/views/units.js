@@ -1,5 +1,6 @@
 // The action units by name: probability as a number, intensity as a bar, and which have been seen.
 
+import { isCovered } from "../app/face.js";
 import { byId, element, meter, percent, setAttribute, setShown, setText } from "./dom.js";
 import { FACS, unitName, unitNumber } from "./facs.js";
 import { showPuppet } from "./puppet.js";
@@ -7,6 +8,8 @@ import { showPuppet } from "./puppet.js";
 const MAX_INTENSITY = 5;
 const DARE_MS = 8000;
 const EASIEST_FIRST = ["AU12", "AU02", "AU04", "AU27", "AU09", "AU45"];
+const UNSEEABLE = ["n/a", "This camera's evidence can't show this unit"];
+const HIDDEN = ["hidden", "This part of the face can't be seen"];
 
 const list = byId("units");
 let listed = null;
@@ -39,7 +42,7 @@ export function placeDiagram(alone) {
   setShown(panel, alone);
 }
 
-export function showUnits({ aus, seenUnits, paperModel }, face, ownCamera) {
+export function showUnits({ aus, paperModel, face, person: { seenUnits } }, ownCamera) {
   setShown(byId("units-panel"), !paperModel);
   if (aus !== listed) {
     listed = aus;
@@ -47,11 +50,12 @@ export function showUnits({ aus, seenUnits, paperModel }, face, ownCamera) {
     list.replaceChildren(...rows.map(({ item }) => item));
     list.style.setProperty("--rows", Math.max(1, Math.ceil(aus.length / 2)));
   }
+  const [mark, cause] = isCovered(face) ? HIDDEN : UNSEEABLE;
   for (const { unit, item, value, intensity } of rows) {
     const probability = face?.aus[unit];
     const unseeable = probability === null;
-    setText(value, unseeable ? "n/a" : probability === undefined ? "" : percent(probability));
-    setAttribute(item, "title", unseeable ? "This camera's evidence can't show this unit" : null);
+    setText(value, unseeable ? mark : probability === undefined ? "" : percent(probability));
+    setAttribute(item, "title", unseeable ? cause : null);
     intensity.set(face?.intensity[unit] ?? 0);
     item.classList.toggle("unseeable", unseeable);
     item.classList.toggle("active", Boolean(face?.active_aus.includes(unit)));
