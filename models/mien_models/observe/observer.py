@@ -16,7 +16,7 @@ from mien_models.observe.camera_geometry import (
 from mien_models.observe.color.face import ColorFace
 from mien_models.observe.color.gabor import WHOLE_BANK
 from mien_models.observe.color.landmarks.topology import NOSE_TIP
-from mien_models.observe.color.tracker import ColorTracker
+from mien_models.observe.color.tracker import DISPLACING_SIZE, ColorTracker
 from mien_models.observe.depth.paper_features import CurveMotion
 from mien_models.observe.depth.tracker import DepthTracker, Head
 from mien_models.observe.identities import REMEMBER_S, Identities
@@ -24,6 +24,8 @@ from mien_models.observe.readings import Reading, read_color, read_depth
 from mien_models.vocabulary import Input, Use
 from mien_sensors.errors import InputError
 from mien_sensors.frame import Frame, Intrinsics, box_in_picture
+
+_Box = tuple[int, int, int, int]
 
 _FACE_HEIGHT_MM = 170.0
 # Temples, hairline and chin: a box like the one that colour gives.
@@ -59,10 +61,12 @@ class _Pair:
 class Observer:
     """Follows the faces of one stream, and numbers them."""
 
-    def __init__(self, use: Use | None, stills: bool, max_faces: int) -> None:
+    def __init__(self, use: Use | None, stills: bool, max_faces: int, counts_all: bool = False) -> None:
+        """`counts_all` searches on when there is no room, for the sake of `left_out`."""
+        self.left_out = 0  # how many more faces than `max_faces` the latest frame is known to hold
         self._use, self._stills, self._max_faces = use, stills, max_faces
-        self._depth = DepthTracker(max_faces)
-        self._color = ColorTracker(max_faces)
+        self._depth = DepthTracker(max_faces + 1 if counts_all else max_faces)
+        self._color = ColorTracker(max_faces, counts_all)
         self._identities = Identities()
         self._shown: dict[int, _Pair] = {}
         self._color_readings: dict[int, tuple[ColorFace, Int64, Reading]] = {}
@@ -80,7 +84,10 @@ class Observer:
         assert picture
         self._view = picture.intrinsics, frame.depth_to_color if frame.color else None
         boxed = [(self._box(pair, frame), pair) for pair in self._find(frame, motion)]
-        boxed = sorted(boxed, key=lambda item: -item[0][2] * item[0][3])[: self._max_faces]
+        unfollowed = self._color.left_out if any(pair.face for _, pair in boxed) else 0
+        # A head that is left out may be one of the faces that colour doesn't follow.
+        self.left_out = max(len(boxed) - self._max_faces, unfollowed)
+        boxed = sorted(self._with_room(boxed), key=lambda item: -item[0][2] * item[0][3])
         if self._stills:
             self._identities = Identities()
         ids = self._identities.assign([pair.tracks for _, pair in boxed], frame.time_s)
@@ -110,6 +117,18 @@ class Observer:
             return pair.face.landmarks_px[:, :2]
         assert pair.head
         return self._project(pair.head.fit.points_mm(_SHOWN_POINTS)).astype(np.float32)
+
+    def _with_room(self, boxed: list[tuple[_Box, _Pair]]) -> list[tuple[_Box, _Pair]]:
+        """The largest faces. One that is shown already gives way only to one that is much larger."""
+        if len(boxed) <= self._max_faces:
+            return boxed
+        shown = {track for pair in self._shown.values() for track in pair.tracks.items() if not self._stills}
+
+        def claim(item: tuple[_Box, _Pair]) -> float:
+            (_, _, width, height), pair = item
+            return width * height * (1 if shown.isdisjoint(pair.tracks.items()) else DISPLACING_SIZE**2)
+
+        return sorted(boxed, key=claim, reverse=True)[: self._max_faces]
 
     def _readings(self, pair: _Pair, gabor_indices: Int64) -> tuple[dict[Input, Reading], tuple[str, ...]]:
         readings: dict[Input, Reading] = {}
@@ -147,7 +166,7 @@ class Observer:
             )
         faces, heads = [], []
         if color:
-            faces = self._color.find(color) if self._stills else self._color.step(color)
+            faces = self._color.find(color) if self._stills else self._color.step(color, bool(frame.file))
         if depth:
             if self._stills:
                 self._depth.reset()
@@ -183,7 +202,7 @@ class Observer:
             points_mm if transform is None else points_mm @ transform[:3, :3].T + transform[:3, 3], lens
         )
 
-    def _box(self, pair: _Pair, frame: Frame) -> tuple[int, int, int, int]:
+    def _box(self, pair: _Pair, frame: Frame) -> _Box:
         if pair.face:
             return pair.face.box
         assert pair.head

@@ -1,12 +1,15 @@
 """Faces in colour pictures: found now and then by a detector, and followed by the mesh in between."""
 
 import itertools
+from collections import deque
 from dataclasses import replace
 
 from mien_models.observe.color.face import ColorFace
-from mien_models.observe.color.landmarks.mesh import refit_both_ways
+from mien_models.observe.color.landmarks.mesh import FaceMesh, fit_mesh, refit_both_ways
 from mien_models.observe.color.landmarks.photo import find_meshes
-from mien_models.observe.color.landmarks.search import SearchSchedule, SearchView, overlaps, search
+from mien_models.observe.color.landmarks.region import Region
+from mien_models.observe.color.landmarks.schedule import SearchSchedule
+from mien_models.observe.color.landmarks.search import confirm, overlaps
 from mien_models.observe.color.strangeness import strangeness
 from mien_models.observe.color.track import ColorTrack, measure
 from mien_models.observe.identities import TRACK_MEMORY_S
@@ -16,56 +19,91 @@ _MOST_REMEMBERED = 16
 # For this long after a loss, every frame is searched.
 _HUNT_S = 0.3
 # With no room left, a face this much larger than the smallest takes its place.
-_DISPLACING_SIZE = 1.4
+DISPLACING_SIZE = 1.4
+# A frame tries so many new candidates at most. The rest wait.
+_MOST_TRIED = 6
+_LEFT_OUT_TOLERANCE = 0.15
 _UNNAMED = -1
 
 
 class ColorTracker:
     """Finds and follows up to `max_faces` faces in one stream's colour images."""
 
-    def __init__(self, max_faces: int = 4) -> None:
-        self._max_faces = max_faces
+    def __init__(self, max_faces: int = 4, counts_all: bool = False) -> None:
+        """`counts_all` searches on when there is no room, for the sake of `left_out`."""
+        self._max_faces, self._counts_all = max_faces, counts_all
         self.reset()
 
     def reset(self) -> None:
         """Forget every face. Tracks are numbered again from 0."""
         self._tracks: list[ColorTrack] = []
         self._lost: list[ColorTrack] = []
+        self._waiting: deque[Region] = deque()  # faces for which there is no room
         self._numbers = itertools.count()
         self._schedule = SearchSchedule()
+        self.left_out = 0  # how many more faces the latest picture is known to hold
 
     def find(self, image: ColorImage) -> list[ColorFace]:
         """Find the faces of an unrelated picture, largest first and numbered from 0. Tracks stay."""
-        pixels = image.pixels
-        meshes = find_meshes(pixels, self._max_faces)
-        return [measure(pixels, mesh, image.time_s, rank).face for rank, mesh in enumerate(meshes)]
+        meshes = find_meshes(image.pixels, self._max_faces, self._counts_all)
+        self.left_out = len(meshes[self._max_faces :])
+        kept = meshes[: self._max_faces]
+        return [measure(image.pixels, mesh, image.time_s, rank).face for rank, mesh in enumerate(kept)]
 
-    def step(self, image: ColorImage) -> list[ColorFace]:
+    def step(self, image: ColorImage, is_file: bool = False) -> list[ColorFace]:
         """Follow the faces into the next frame, and return them largest first. A cut ends a track.
 
+        The first frame is searched as a photo is. So is a frame that `is_file`, after a cut or a loss.
         A face that hasn't moved is the very object that the last frame gave, for a few frames at most.
         """
         followed = len(self._tracks)
         self._follow(image)
-        lately_lost = len(self._tracks) < followed or self._is_hunting(image.time_s)
-        for view in self._schedule.views(image.pixels, image.time_s, bool(self._tracks), lately_lost):
-            self._admit(image, view)
-            if self._tracks:
-                break
+        lost_one = len(self._tracks) < followed
+        if self._schedule.begin(image.pixels) or (is_file and (self._schedule.cut or lost_one)):
+            self._search_whole(image)
+        else:
+            self._check_waiting(image)
+            self._search_a_little(image, emptied=lost_one and not self._tracks)
+        self.left_out = len(self._waiting)
         self._tracks.sort(key=lambda track: -track.region.side)
         return [track.face for track in self._tracks]
 
-    def _is_hunting(self, time_s: float) -> bool:
-        """Whether a face was lost a moment ago, and no other has taken its place."""
-        return any(
-            abs(time_s - lost.measured_s) <= _HUNT_S
-            and not overlaps(lost.region, (one.region for one in self._tracks))
+    @property
+    def _regions(self) -> list[Region]:
+        return [track.region for track in self._tracks]
+
+    def _search_whole(self, image: ColorImage) -> None:
+        self._waiting.clear()
+        self._schedule.searched_whole(image.time_s)
+        for mesh in find_meshes(image.pixels, self._max_faces, self._counts_all, self._regions):
+            self._admit(image, mesh, settled=True)
+
+    def _search_a_little(self, image: ColorImage, emptied: bool) -> None:
+        hunted = [
+            lost.region
             for lost in self._lost
+            if abs(image.time_s - lost.measured_s) <= _HUNT_S and not overlaps(lost.region, self._regions)
+        ]
+        every = self._schedule.candidates(
+            image.pixels, image.time_s, lambda: bool(self._tracks), hunted, emptied
         )
+        new = (one for one in every if not overlaps(one.region, [*self._regions, *self._waiting]))
+        for candidate in itertools.islice(new, _MOST_TRIED):
+            if mesh := confirm(image.pixels, candidate, [*self._regions, *self._waiting]):
+                self._admit(image, mesh)
+
+    def _check_waiting(self, image: ColorImage) -> None:
+        """Look again at one of the faces that were left out, each in its turn. A cut forgets them all."""
+        if self._schedule.cut:
+            self._waiting.clear()
+        if self._waiting:
+            mesh = fit_mesh(image.pixels, self._waiting.popleft(), _LEFT_OUT_TOLERANCE)
+            if mesh and not overlaps(mesh.next_region, [*self._regions, *self._waiting]):
+                self._admit(image, mesh)
 
     def _follow(self, image: ColorImage) -> None:
         recent = [track for track in self._lost if abs(image.time_s - track.measured_s) <= TRACK_MEMORY_S]
-        self._lost = recent[-_MOST_REMEMBERED:]
+        self._lost = recent[-max(_MOST_REMEMBERED, self._max_faces) :]
         fits = []
         for old in self._tracks:
             if old.still_holds(image.pixels, image.time_s):
@@ -83,18 +121,16 @@ class ColorTracker:
             else:
                 self._lost.append(old)
 
-    def _admit(self, image: ColorImage, view: SearchView) -> None:
-        regions = [track.region for track in self._tracks]
-        room = self._max_faces - len(regions)
-        least_side = 0 if room else _DISPLACING_SIZE * min(region.side for region in regions)
-        for mesh in search(image.pixels, view, regions, max(room, 1), least_side):
-            if not room:
-                if mesh.next_region.side < least_side:
-                    continue
-                self._tracks.sort(key=lambda track: -track.region.side)
-                self._lost.append(self._tracks.pop())
-            settled = refit_both_ways(image.pixels, mesh)
-            self._tracks.append(self._named(measure(image.pixels, settled, image.time_s, _UNNAMED)))
+    def _admit(self, image: ColorImage, mesh: FaceMesh, settled: bool = False) -> None:
+        if len(self._tracks) == self._max_faces:
+            self._tracks.sort(key=lambda track: -track.region.side)
+            if mesh.next_region.side < DISPLACING_SIZE * self._tracks[-1].region.side:
+                self._waiting.append(mesh.next_region)
+                return
+            self._lost.append(self._tracks.pop())
+            self._waiting.append(self._lost[-1].region)
+        mesh = mesh if settled else refit_both_ways(image.pixels, mesh)
+        self._tracks.append(self._named(measure(image.pixels, mesh, image.time_s, _UNNAMED)))
 
     def _named(self, track: ColorTrack) -> ColorTrack:
         nearby = [

@@ -44,14 +44,24 @@ def scene(person="001", kind="neutral", at=(320, 220), span_px=70, roll_deg=0, o
     return cv2.warpAffine(head, move, canvas.shape[1::-1], canvas, borderMode=cv2.BORDER_TRANSPARENT)
 
 
+def group(places, size):
+    """A picture of many heads. Each place is x, y and the span between the outer eye corners."""
+    canvas = empty(size)
+    for index, (x, y, span_px) in enumerate(places):
+        left, top = max(x - 2 * span_px, 0), max(y - 2 * span_px, 0)
+        part = canvas[top : y + 2 * span_px, left : x + 2 * span_px]
+        part[:] = scene(PEOPLE[index % len(PEOPLE)], at=(x - left, y - top), span_px=span_px, onto=part)
+    return canvas
+
+
 def noisy(pixels, gain=1.0, sigma=2.0, seed=0):
     noise = np.random.default_rng(seed).standard_normal(pixels.shape, np.float32)
     return (pixels * np.float32(gain) + sigma * noise).round().clip(0, 255).astype(np.uint8)
 
 
-def follow(pictures, tracker=None, fps=30):
+def follow(pictures, tracker=None, fps=30, is_file=False):
     tracker = tracker or ColorTracker()
-    return [tracker.step(image(pixels, index / fps)) for index, pixels in enumerate(pictures)]
+    return [tracker.step(image(pixels, index / fps), is_file) for index, pixels in enumerate(pictures)]
 
 
 def ids(frames):

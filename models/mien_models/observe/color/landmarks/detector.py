@@ -11,7 +11,6 @@ from mien_models.maths.arrays import Float32, UInt8
 from mien_models.observe.color.landmarks.networks import network
 from mien_models.observe.color.landmarks.region import Region
 
-_LOWEST_LOGIT = 0.0
 _BRIGHT_LEVEL = 200.0
 _HIGHEST_GAIN = 16.0
 _REGION_PER_BOX = 1.5
@@ -34,14 +33,12 @@ NEAR_IN_SHADOW, FAR_IN_SHADOW = replace(NEAR, lifts_shadows=True), replace(FAR, 
 _LIFTED = np.rint(255 * (np.arange(256) / 255) ** 0.55).astype(np.uint8)
 
 
-def detect(detector: Detector, pixels: UInt8, view: Region) -> list[Region]:
-    """Find likely faces within an upright view, as regions for the mesh network, the likeliest first."""
-    crop = view.crop(pixels, detector.size, border=cv2.BORDER_CONSTANT)
-    if detector.lifts_shadows:
-        sigma_px = max(0.6, 1.3 * detector.size / view.side)
-        crop = np.asarray(cv2.LUT(cv2.GaussianBlur(crop, (0, 0), sigma_px), _LIFTED), np.uint8)
-    boxes, logits = network(detector.name).run(crop, _gain(crop), black=-1.0)
-    likely = np.flatnonzero(logits > _LOWEST_LOGIT)
+def detect(
+    detector: Detector, pixels: UInt8, view: Region, lowest_logit: float = 0
+) -> list[tuple[Region, float]]:
+    """Find faces within an upright view, as regions for the mesh with their log-odds, the likeliest first."""
+    boxes, logits = _run(detector, pixels, view)
+    likely = np.flatnonzero(logits > lowest_logit)
     likely = likely[np.argsort(-logits[likely])]
     boxes = boxes.reshape(-1, 16)[likely]
     centres = boxes[:, :2] + _anchors(detector)[likely]
@@ -54,11 +51,27 @@ def detect(detector: Detector, pixels: UInt8, view: Region) -> list[Region]:
             continue
         same = unclaimed & (np.hypot(*(centres - centres[best]).T) <= abs(boxes[best, 2]) / 2)
         unclaimed &= ~same
+        logit = float(logits[likely[best]])
+        same &= logits[likely] > (0 if logit > 0 else lowest_logit)
         x, y = ((centres[same].mean(axis=0) - detector.size / 2) * step).tolist()
         _, _, width, height, eye_x, eye_y, other_eye_x, other_eye_y = boxes[same, :8].mean(axis=0).tolist()
         angle = math.atan2(other_eye_y - eye_y, other_eye_x - eye_x)
-        regions.append(Region(view.x + x, view.y + y, max(width, height, 1) * step * _REGION_PER_BOX, angle))
+        side = max(width, height, 1) * step * _REGION_PER_BOX
+        regions.append((Region(view.x + x, view.y + y, side, angle), logit))
     return regions
+
+
+def likelihood(detector: Detector, pixels: UInt8, view: Region) -> float:
+    """Give the log-odds that a view, at any angle, shows a face."""
+    return float(_run(detector, pixels, view)[1].max())
+
+
+def _run(detector: Detector, pixels: UInt8, view: Region) -> list[Float32]:
+    crop = view.crop(pixels, detector.size, border=cv2.BORDER_CONSTANT)
+    if detector.lifts_shadows:
+        sigma_px = max(0.6, 1.3 * detector.size / view.side)
+        crop = np.asarray(cv2.LUT(cv2.GaussianBlur(crop, (0, 0), sigma_px), _LIFTED), np.uint8)
+    return network(detector.name).run(crop, _gain(crop), black=-1.0)
 
 
 def _gain(crop: UInt8) -> float:

@@ -59,17 +59,26 @@ class FaceMesh:
 
 
 def fit_mesh(
-    pixels: UInt8, region: Region, tolerance: float = SETTLED, skew: Float32 = _NO_SKEW, renewal: float = 0
+    pixels: UInt8,
+    region: Region,
+    tolerance: float = SETTLED,
+    skew: Float32 = _NO_SKEW,
+    renewal: float = 0,
+    least_first_presence: float = -math.inf,
 ) -> FaceMesh | None:
     """Fit the mesh, again while it lies further than `tolerance` from its region. None if no face.
 
     `skew` is an earlier mesh's. The share `renewal` of it is measured anew, which costs one more run.
+    A first run under `least_first_presence` ends the attempt.
     """
     for run in range(_MOST_RUNS):
         mesh = _run(pixels, region, skew, 0 if run else renewal)
         skew = mesh.skew
         # A detector's region may be too poor for a verdict, and still good enough to improve on.
-        if (mesh.presence < _LOWEST_PRESENCE and run > 0) or mesh.next_region.side < _SMALLEST_SIDE_PX:
+        if (
+            mesh.presence < (_LOWEST_PRESENCE if run else least_first_presence)
+            or mesh.next_region.side < _SMALLEST_SIDE_PX
+        ):
             return None
         if mesh.presence >= _LOWEST_PRESENCE and mesh.next_region.offset_from(region) <= tolerance:
             break

@@ -1,25 +1,30 @@
 """The faces of a picture that stands alone, found and placed alike in its mirror image."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from mien_models.maths.arrays import UInt8
 from mien_models.observe.color.landmarks.mesh import FaceMesh, refit_both_ways
-from mien_models.observe.color.landmarks.search import closer_views, search, whole_view
+from mien_models.observe.color.landmarks.region import Region
+from mien_models.observe.color.landmarks.search import SearchView, candidates, confirm, search_plan
 
-# Beside a face under this share of the picture, there may be others too small for the whole view.
-_SMALL_FACE = 0.15
+# A view may miss a face whose region is under this share of it.
+_SMALL_FACE = 0.2
 
 
-def find_meshes(pixels: UInt8, most: int) -> list[FaceMesh]:
-    """Find up to `most` faces of a picture, largest first.
+def find_meshes(pixels: UInt8, most: int, every: bool, known: Sequence[Region] = ()) -> list[FaceMesh]:
+    """Find the faces of a picture that lie in no known region, largest first.
 
+    The first `most` are fitted with care. Unless `every` is set, the search may stop when it has those.
     No network is symmetric, so of a picture and its mirror image, the same one is always searched.
     """
-    if _is_brighter_on_the_right(pixels):
-        mirrored = np.asarray(cv2.flip(pixels, 1), np.uint8)
-        return [mesh.in_mirror(pixels.shape[1]) for mesh in _find(mirrored, most)]
-    return _find(pixels, most)
+    if not _is_brighter_on_the_right(pixels):
+        return _find(pixels, most, every, known)
+    mirrored, width = np.asarray(cv2.flip(pixels, 1), np.uint8), pixels.shape[1]
+    meshes = _find(mirrored, most, every, [region.in_mirror(width) for region in known])
+    return [mesh.in_mirror(width) for mesh in meshes]
 
 
 def _is_brighter_on_the_right(pixels: UInt8) -> bool:
@@ -29,16 +34,30 @@ def _is_brighter_on_the_right(pixels: UInt8) -> bool:
     return bool((excess.sum() or next(iter(excess[excess != 0]), 0)) > 0)
 
 
-def _find(pixels: UInt8, most: int) -> list[FaceMesh]:
-    padded, *closer = closer_views(pixels)
-    meshes = search(pixels, padded, (), most)
-    if not any(mesh.next_region.side > max(pixels.shape) for mesh in meshes):
-        meshes += search(pixels, whole_view(pixels), [mesh.next_region for mesh in meshes], most)
-    for view in closer:
-        regions = [mesh.next_region for mesh in meshes]
-        if regions and min(region.side for region in regions) > _SMALL_FACE * max(pixels.shape):
+def _find(pixels: UInt8, most: int, every: bool, known: Sequence[Region]) -> list[FaceMesh]:
+    plan = search_plan(*pixels.shape[:2])
+    meshes, taken = list[FaceMesh](), list(known)
+
+    def search(view: SearchView) -> None:
+        for candidate in reversed(candidates(pixels, view, hunches=True)):
+            if mesh := confirm(pixels, candidate, taken):
+                meshes.append(mesh)
+                taken.append(mesh.next_region)
+
+    def has_the_largest(searched: SearchView) -> bool:
+        return not every and sum(one.side > _SMALL_FACE * searched.region.side for one in taken) >= most
+
+    search(plan.padded)
+    if not any(region.side > plan.whole.region.side for region in taken):
+        search(plan.whole)
+        for view in plan.hard:
+            if not has_the_largest(plan.whole) and (view.detector or not taken):
+                search(view)
+    larger = last = plan.whole
+    for tile in plan.tiles:
+        larger, last = last if tile.region.side < last.region.side else larger, tile
+        if has_the_largest(larger):
             break
-        if len(meshes) < most:
-            meshes += search(pixels, view, regions, most - len(meshes))
+        search(tile)
     meshes.sort(key=lambda mesh: -mesh.next_region.side)
-    return [refit_both_ways(pixels, mesh) for mesh in meshes[:most]]
+    return [refit_both_ways(pixels, mesh) for mesh in meshes[:most]] + meshes[most:]

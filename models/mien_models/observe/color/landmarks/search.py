@@ -1,10 +1,10 @@
-"""Where and when to look for new faces. A detector costs more than following a face does."""
+"""Where to look for faces: in the whole picture, and in ever smaller tiles of it."""
 
 import math
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
-import cv2
 import numpy as np
 
 from mien_models.maths.arrays import UInt8
@@ -17,69 +17,105 @@ from mien_models.observe.color.landmarks.detector import (
     detect,
 )
 from mien_models.observe.color.landmarks.mesh import SURE_PRESENCE, FaceMesh, fit_mesh
+from mien_models.observe.color.landmarks.orientation import right_way_up
 from mien_models.observe.color.landmarks.region import Region
 
-SearchView = tuple[Detector | None, Region]  # without a detector, the mesh is tried on the region itself
-
-# Seconds between searches, and how many searches it takes for one to use a closer view.
-_BESIDE_FACES = (0.5, 3)
-_IN_AN_EMPTY_PICTURE = (0.1, 2)
-_TILE_SHARE = 0.56  # of the longer side, so that two tiles overlap by more than a small face
 # Neither detector knows a face that fills its view.
 _PADDED_SHARE = 1.5
-_LARGEST_UNTILED_PX = 320  # the whole view of such a picture shows every face that can be read
 _CROP_SHARE = 1.35  # the region of a face that a small picture was cut to fit
-_GLANCE_SIZE = (16, 12)
-_CUT_LEVELS = 20.0  # a glance's mean change of level that counts as a cut
+# The full-range detector is sure of a face from an eighth of its view's width, and finds most from half that.
+_SMALLEST_TILE_PX = 320
+_LARGEST_UNTILED_PX = 400
+# A face that is too small for the next larger tiles lies whole in one of these.
+_TILE_OVERLAP = 0.25
 _SAME_PLACE = 0.25  # regions whose centres are within this share of a side hold one face
+_LOWEST_HUNCH_LOGIT = -1.5
+_CLOSE_LOOK_SHARE = 1.7
 
 
-def whole_view(pixels: UInt8) -> SearchView:
-    """Choose the usual search: the full-range detector on the whole picture."""
-    height, width = pixels.shape[:2]
-    return FAR, Region((width - 1) / 2, (height - 1) / 2, max(width, height))
+@dataclass(frozen=True, slots=True)
+class SearchView:
+    """A part of a picture, and the detector to search it with. Without one, the part is taken as a face."""
+
+    detector: Detector | None
+    region: Region
 
 
-def padded_view(pixels: UInt8) -> SearchView:
-    """Choose the search for a face that fills the picture."""
-    _, whole = whole_view(pixels)
-    return NEAR, replace(whole, side=whole.side * _PADDED_SHARE)
+@dataclass(frozen=True, slots=True)
+class SearchPlan:
+    """Every view that is worth searching in pictures of one size."""
+
+    whole: SearchView  # the usual search
+    padded: SearchView  # for a face that fills the picture
+    hard: tuple[SearchView, ...]  # for faces that are sharply tilted, dim, or cut very tight
+    tiles: tuple[SearchView, ...]  # for small faces, the largest tiles first
+
+    @property
+    def closer(self) -> tuple[SearchView, ...]:
+        """All but the usual view."""
+        return self.padded, *self.hard, *self.tiles
 
 
-def closer_views(pixels: UInt8) -> list[SearchView]:
-    """List the searches for faces that are close, sharply tilted, dim, or under 6% of the picture."""
-    _, whole = whole_view(pixels)
-    side = whole.side * _TILE_SHARE
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A place where there may be a face."""
 
-    def centres(length: int) -> set[float]:
-        return {(length - 1) / 2} if length <= 1.05 * side else {side / 2, length - 1 - side / 2}
+    region: Region
+    hunch: bool = False  # the detector doubts it
+    unseen: bool = False  # no detector was asked
 
-    height, width = pixels.shape[:2]
-    tiles = [Region(x, y, side) for y in sorted(centres(height)) for x in sorted(centres(width))]
-    padded = padded_view(pixels)
-    shadows = [(FAR_IN_SHADOW, whole), (NEAR_IN_SHADOW, whole), (NEAR_IN_SHADOW, padded[1])]
-    last: list[SearchView] = [(FAR, tile) for tile in tiles]
+
+@lru_cache(maxsize=8)
+def search_plan(height: int, width: int) -> SearchPlan:
+    """Lay out the views of a picture. There are about 25 tiles to a million pixels."""
+    whole = Region((width - 1) / 2, (height - 1) / 2, max(width, height))
+    padded = replace(whole, side=whole.side * _PADDED_SHARE)
+    hard = [SearchView(detector, whole) for detector in (NEAR, FAR_IN_SHADOW, NEAR_IN_SHADOW)]
+    hard.append(SearchView(NEAR_IN_SHADOW, padded))
+    tiles: list[SearchView] = []
     if whole.side <= _LARGEST_UNTILED_PX:
-        last = [(None, replace(whole, side=whole.side * _CROP_SHARE))]
-    return [padded, (NEAR, whole), *shadows, *last]
+        hard.append(SearchView(None, replace(whole, side=whole.side * _CROP_SHARE)))
+    else:
+        sizes = math.ceil(math.log2(whole.side / _SMALLEST_TILE_PX))
+        for side in np.geomspace(whole.side, _SMALLEST_TILE_PX, sizes + 1)[1:].tolist():
+            columns = _tile_centres(width, side)
+            tiles += [
+                SearchView(FAR, Region(x, y, side)) for y in _tile_centres(height, side) for x in columns
+            ]
+    return SearchPlan(SearchView(FAR, whole), SearchView(NEAR, padded), tuple(hard), tuple(tiles))
 
 
-def search(
-    pixels: UInt8, view: SearchView, known: Iterable[Region], most: int, least_side: float = 0
-) -> list[FaceMesh]:
-    """Find the largest faces of a view that lie in no known region."""
-    taken, meshes = list(known), list[FaceMesh]()
-    detector, part = view
-    for region in sorted(
-        detect(detector, pixels, part) if detector else [part], key=lambda region: -region.side
-    ):
-        if len(meshes) == most or region.side < least_side:
-            break
-        mesh = None if overlaps(region, taken) else fit_mesh(pixels, region)
-        if mesh and (detector or mesh.presence >= SURE_PRESENCE) and not overlaps(mesh.next_region, taken):
-            taken.append(mesh.next_region)
-            meshes.append(mesh)
-    return meshes
+def _tile_centres(length: int, side: float) -> list[float]:
+    gaps = math.ceil((length - side) / (side * (1 - _TILE_OVERLAP)) - 0.05)
+    if gaps < 1:
+        return [(length - 1) / 2]
+    return [(side - 1) / 2 + (length - side) * gap / gaps for gap in range(gaps + 1)]
+
+
+def candidates(pixels: UInt8, view: SearchView, hunches: bool = False) -> list[Candidate]:
+    """List the places of a view that may hold a face, the smallest first."""
+    if view.detector is None:
+        return [Candidate(view.region, unseen=True)]
+    found = detect(
+        view.detector, pixels, view.region, _LOWEST_HUNCH_LOGIT if hunches and view.detector is FAR else 0
+    )
+    return sorted((Candidate(region, logit <= 0) for region, logit in found), key=lambda one: one.region.side)
+
+
+def confirm(pixels: UInt8, candidate: Candidate, known: Iterable[Region]) -> FaceMesh | None:
+    """Fit a candidate's mesh, the right way up. None if it is no face, or lies in a known region."""
+    region, known = candidate.region, list(known)
+    if overlaps(region, known):
+        return None
+    mesh = None if candidate.hunch else fit_mesh(pixels, region)
+    if mesh is None and not candidate.unseen and region.side < max(pixels.shape) / 2:
+        # Look at it as closely as if it were alone.
+        close = detect(NEAR, pixels, Region(region.x, region.y, region.side * _CLOSE_LOOK_SHARE))
+        mesh = fit_mesh(pixels, close[0][0]) if close else None
+    if mesh is None or overlaps(mesh.next_region, known):
+        return None
+    mesh = right_way_up(pixels, mesh)
+    return None if candidate.unseen and mesh.presence < SURE_PRESENCE else mesh
 
 
 def overlaps(region: Region, others: Iterable[Region]) -> bool:
@@ -88,38 +124,3 @@ def overlaps(region: Region, others: Iterable[Region]) -> bool:
         math.hypot(region.x - other.x, region.y - other.y) < _SAME_PLACE * max(region.side, other.side)
         for other in others
     )
-
-
-class SearchSchedule:
-    """Decides when to search. It follows media time, so a file and a live stream are searched alike."""
-
-    def __init__(self) -> None:
-        self._searched_s = -math.inf
-        self._searches = 0
-        self._empty_glance: UInt8 | None = None
-
-    def views(self, pixels: UInt8, time_s: float, following: bool, lately_lost: bool) -> list[SearchView]:
-        """List what to search in this frame. Later views are for when the earlier ones find no face."""
-        before, self._empty_glance = self._empty_glance, None if following else _glance(pixels)
-        if self._empty_glance is not None and _is_cut(before, self._empty_glance):
-            self._searched_s = time_s
-            return [whole_view(pixels), *closer_views(pixels)]
-        if lately_lost:
-            return [whole_view(pixels), (NEAR_IN_SHADOW, whole_view(pixels)[1]), padded_view(pixels)]
-        every_s, closer_every = _BESIDE_FACES if following else _IN_AN_EMPTY_PICTURE
-        if 0 <= time_s - self._searched_s < every_s - 1e-3:
-            return []
-        self._searched_s = time_s
-        self._searches += 1
-        turn, step = divmod(self._searches, closer_every)
-        closer = closer_views(pixels)
-        return [whole_view(pixels) if step else closer[turn % len(closer)]]
-
-
-def _glance(pixels: UInt8) -> UInt8:
-    return np.asarray(cv2.resize(pixels, _GLANCE_SIZE, interpolation=cv2.INTER_LINEAR))
-
-
-def _is_cut(before: UInt8 | None, now: UInt8) -> bool:
-    """Also true of the first frame, and of the first one after the last face was lost."""
-    return before is None or cv2.norm(before, now, cv2.NORM_L1) > _CUT_LEVELS * now.size
