@@ -51,7 +51,7 @@ class Analyzer:
 
     def reset(self) -> None:
         """Start the face ids again from 0. A pinned baseline waits for its person."""
-        self._observer = Observer(self._use, self._stills, self._max_faces)
+        self._observer = Observer(self._use, self._stills, self._max_faces, counts_all=True)
         self._seen: list[Observation] = []
         self.people.reset()
 
@@ -68,6 +68,11 @@ class Analyzer:
         self._seen = []  # a frame that fails has no views
         self._seen = self._observer.step(frame, self.people.gabor_indices, motion=bool(self._model.paper))
         return self.people.step(self._seen, frame.time_s)
+
+    @property
+    def faces_left_out(self) -> int:
+        """How many more faces than `max_faces` the last `step` knew of."""
+        return self._observer.left_out
 
     def views(self) -> list[FaceView]:
         """Describe what was seen of the faces that the last `step` returned."""

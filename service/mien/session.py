@@ -92,6 +92,7 @@ class Session:
             latency_ms=1000 * (time.perf_counter() - started_s),
             aus_only=self._aus_only,
             baseline_waiting=self.people.baseline_waiting,
+            faces_left_out=self._analyzer.faces_left_out if faces else 0,
         )
         self._seq += 1
         return Analysed(frame, faces, self._analyzer.views, message)

@@ -31,6 +31,7 @@ class AnalysisReport:
         # For each of those, how often a face was read with it (True) and without.
         self._neutral_use = {stream: Counter[bool]() for stream in with_neutral}
         self.frames = self.unreadable = self._with_face = 0
+        self._crowded = self._most_in_view = 0  # frames with faces left out, and the most faces in one
         self.lost: str | None = None  # why a camera stopped
         self._started_s = time.monotonic()
         self._progress = Progress(
@@ -63,6 +64,10 @@ class AnalysisReport:
         message = analysed.message
         self.frames += 1
         self._with_face += bool(message["faces"])
+        if message["faces_left_out"]:
+            self._crowded += 1
+            in_view = len(message["faces"] or ()) + message["faces_left_out"]
+            self._most_in_view = max(self._most_in_view, in_view)
         if message["stream"] in self._neutral_use:
             self._neutral_use[message["stream"]].update(face["pinned"] for face in message["faces"] or ())
         self._progress.advance(self._task)
@@ -81,6 +86,11 @@ class AnalysisReport:
                 )
 
     def summarise(self) -> None:
+        if self._crowded:
+            self._say(
+                f"--max-faces left out faces in {self._crowded} of {self.frames} frames. "
+                f"To read all that were seen, give --max-faces {self._most_in_view}."
+            )
         elapsed_s = time.monotonic() - self._started_s
         self._say(
             f"Frames: {self.frames}, with a face: {self._with_face}, unreadable: {self.unreadable} "

@@ -6,7 +6,7 @@ import time
 import zlib
 from collections.abc import Collection, Sequence
 
-from mien.protocol.columns import Keys, cell_reader, in_order
+from mien.protocol.columns import Column, Keys, cell_reader, in_order
 from mien.protocol.conversions import ANGLES, AXES
 from mien.protocol.face_fields import face_columns
 from mien.protocol.messages import EpisodeMessage, FrameMessage, Message, encode
@@ -18,6 +18,7 @@ except (ImportError, RuntimeError) as error:  # RuntimeError: the package is the
     raise InputError(f"--lsl needs pylsl, which didn't load ({error}). Run: pip install pylsl") from None
 
 _FRAME_CHANNELS = (("frame", "count"), ("faces", "count"))
+_LEFT_OUT = Column("faces_left_out", path="faces_left_out", unit="count")
 # Programs may count on these places. Every other channel follows them.
 _FIXED_ORDER: tuple[tuple[str, Keys] | str, ...] = (
     *("face_id", "quality", ("{}", ANGLES), ("{}", AXES), "phase"),
@@ -57,7 +58,7 @@ class _Outlets:
         self.layout = classes, aus
         self.ended = False
         self._lsl_minus_media_s = 0.0
-        columns = in_order(face_columns("lsl", not classes, requested), _FIXED_ORDER)
+        columns = in_order([_LEFT_OUT, *face_columns("lsl", not classes, requested)], _FIXED_ORDER)
         self._read_cells = cell_reader(columns, classes, aus)
         channels = [
             *_FRAME_CHANNELS,
@@ -84,8 +85,9 @@ class _Outlets:
         self._lsl_minus_media_s = captured_s - frame["time"]
         faces = frame["faces"]
         shared = [frame["frame"], None if faces is None else len(faces)]
-        for cells in map(self._read_cells, faces) if faces else [self._read_cells({})]:
-            sample = shared + cells
+        left_out = {"faces_left_out": frame["faces_left_out"]}
+        for row in [{**face, **left_out} for face in faces] if faces else [left_out]:
+            sample = shared + self._read_cells(row)
             self._faces.push_sample([math.nan if value is None else value for value in sample], captured_s)
 
     def push_episode(self, episode: EpisodeMessage) -> None:

@@ -74,7 +74,7 @@ def describe_csv() -> dict[str, object]:
 def _columns(aus_only: bool, requested: Collection[str] = ()) -> list[Column]:
     """List the columns. Their paths start at a face, which holds its frame's message as `frame`."""
     same_name = ["stream", "model", "error", "file", "sequence", "captured_at", "simulated"]
-    same_name += ["source", "baseline_waiting", *(() if aus_only else ("label",))]
+    same_name += ["source", "baseline_waiting", "faces_left_out", *(() if aus_only else ("label",))]
     of_frame = [
         Column("frame", path="frame.frame", convert=counted_from_one),
         Column("timestamp", path="frame.time"),

@@ -78,6 +78,7 @@ class OscOutput:
         faces = self._slots[frame["stream"]].assign(frame)
         yield "faces", [len(faces)]
         yield "baseline_waiting", [int(frame["baseline_waiting"])]
+        yield "faces_left_out", [frame["faces_left_out"]]
         occupied = self._occupied.setdefault(frame["stream"], set())
         occupied.update(faces)
         # Said again with every frame, because a datagram can be lost.

@@ -35,6 +35,7 @@ class FrameMessage(TypedDict):
     size: list[int] | None
     simulated: bool
     baseline_waiting: bool  # a given or captured baseline is held, but applies to no face in view
+    faces_left_out: int  # at least so many more faces are in view than `--max-faces` allows
     faces: list[FaceMessage] | None
     error: NotRequired[str]
     source: NotRequired[str]  # offline, as it was named; a server has it in `status`
@@ -134,6 +135,7 @@ def frame_message(
     latency_ms: float,
     aus_only: bool = False,
     baseline_waiting: bool = False,
+    faces_left_out: int = 0,
     requested: Collection[str] = (),
 ) -> FrameMessage:
     """Build the message for one frame and its faces.
@@ -155,6 +157,7 @@ def frame_message(
         "size": None,
         "simulated": False,
         "baseline_waiting": baseline_waiting,
+        "faces_left_out": faces_left_out,
         "faces": None,
     }
     if isinstance(frame, BadFrame):

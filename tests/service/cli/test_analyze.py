@@ -27,6 +27,7 @@ from mien_sensors.errors import InputError, SourceError
 from mien_sensors.source import SourceInfo
 from mien_sensors.spec import SourceSpec
 from tests import needs
+from tests.models.observe.color.scenes import group
 from tests.released.test_stored_files import RELEASE
 from tests.service.recordings import demo_frames, save, wall
 
@@ -315,3 +316,16 @@ def test_a_full_disk_keeps_whole_rows_of_what_a_camera_saw(tmp_path, monkeypatch
     assert (
         len(table) > 10 and set(table.frame.diff().dropna()) == {1} and table.baseline_waiting.notna().all()
     )
+
+
+@pytest.mark.parametrize("options", [(), ("--stills",)])
+def test_faces_that_max_faces_leaves_out_are_counted_and_named(tmp_path, options):
+    photo = tmp_path / "group.png"
+    cv2.imwrite(str(photo), group([(100 + 160 * place, 200, 35) for place in range(6)], (1000, 400)))
+    crowded, roomy = run(photo, *options), run(photo, *options, "--max-faces", 6)
+    counts = [
+        (len(one["faces"]), one["faces_left_out"]) for one in map(json.loads, (crowded.stdout, roomy.stdout))
+    ]
+    assert counts == [(4, 2), (6, 0)]
+    assert "left out faces in 1 of 1 frames" in crowded.stderr and "--max-faces 6" in crowded.stderr
+    assert "--max-faces" not in roomy.stderr

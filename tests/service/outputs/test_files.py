@@ -65,12 +65,12 @@ def test_the_columns_of_the_first_release_keep_their_places(tmp_path):
         "AU01_r,AU12_r,AU01_c,AU12_c,stream,model,error,file,sequence,captured_at,simulated,"
         "evidence,baseline,warnings,label,phase,expression,p_neutral,p_fear,p_AU01,p_AU12"
     )
-    sent = [message(0, face(pinned=True)), message(1, baseline_waiting=True)]
+    sent = [message(0, face(pinned=True)), message(1, baseline_waiting=True, faces_left_out=3)]
     header, *rows = (
         written(tmp_path / "a.csv", sent, ["neutral", "fear"], ["AU01", "AU12"]).read_text().split()
     )
-    assert header == released + ",source,baseline_waiting,pinned"
-    assert [row.split(",")[-2:] for row in rows] == [["0", "1"], ["1", ""]]
+    assert header == released + ",source,baseline_waiting,faces_left_out,pinned"
+    assert [row.split(",")[-3:] for row in rows] == [["0", "0", "1"], ["1", "3", ""]]
 
 
 def test_a_paper_models_csv_has_classes_and_neither_phases_nor_aus(tmp_path):

@@ -20,7 +20,11 @@ def test_lsl_tells_errors_from_absence_and_stamps_the_capture_time(tmp_path):
         publish(status())
         (faces, labels), (markers, _) = lsl_inlet("mien-cam"), lsl_inlet("mien-cam-episodes")
         captured_at, captured_s = time.time() - 5, pylsl.local_clock() - 5
-        for sent in (message(0), message(1, error="damaged"), message(33, face(4), face(6))):
+        for sent in (
+            message(0),
+            message(1, error="damaged"),
+            message(33, face(4), face(6), faces_left_out=3),
+        ):
             publish(sent | {"captured_at": captured_at})
         publish(episode("a"))
         samples, stamps = zip(*(faces.pull_sample(WAIT_S) for _ in range(4)), strict=True)
@@ -29,11 +33,12 @@ def test_lsl_tells_errors_from_absence_and_stamps_the_capture_time(tmp_path):
         assert "p_wink" in lsl_inlet("mien-cam", f"channel_count={len(labels) - 5}")[1]
     released = ["frame", "faces", "face_id", "quality", "yaw", "pitch", "roll", "x", "y", "z", "phase"]
     released += [f"p_{name}" for name in EXPRESSIONS + AUS] + [f"{au}_r" for au in AUS]
-    assert labels == [*released, "pinned"]
+    assert labels == [*released, "faces_left_out", "pinned"]
     empty, unreadable, first, second = (dict(zip(labels, sample, strict=True)) for sample in samples)
     assert empty["faces"] == 0 and math.isnan(empty["p_AU12"]) and math.isnan(unreadable["faces"])
     assert (first["face_id"], second["face_id"], first["AU12_r"], first["z"]) == (4, 6, 3.5, 604.1)
     assert math.isnan(first["p_AU45"]) and json.loads(marker) == episode("a")
+    assert (empty["faces_left_out"], first["faces_left_out"]) == (0, 3)
     assert stamps == pytest.approx([captured_s] * 4, abs=0.5)
     assert marker_s == pytest.approx(stamps[-1] - 0.1)
 
@@ -41,10 +46,11 @@ def test_lsl_tells_errors_from_absence_and_stamps_the_capture_time(tmp_path):
 def test_osc_slots_are_steady_and_say_when_a_face_has_gone():
     odd = face(9, expression={"neutral": 0.25, "eye roll/2": 0.75})
     with OscReceiver() as receiver, live_outputs(lsl=False, osc=[receiver.target]) as publish:
-        for sent in (message(0, face(7), odd), message(1, odd), episode("a"), message(2)):
+        for sent in (message(0, face(7), odd, faces_left_out=3), message(1, odd), episode("a"), message(2)):
             publish(sent)
         both, one = receiver.next_frame("cam"), receiver.next_frame("cam")
     assert (both["face/0/id"], both["face/1/id"], both["faces"]) == ([7], [9], [2])
+    assert (both["faces_left_out"], one["faces_left_out"]) == ([3], [0])
     assert both["face/0/pose"] == [10, -5, 2] and "face/0/au/AU45" not in both
     assert (one["face/0/present"], one["face/1/present"]) == ([0], [1])
     assert (one["face/1/class"], one["face/1/expression/eye_roll_2"]) == (["eye roll/2"], [0.75])
