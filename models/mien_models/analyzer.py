@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from mien_models.card import DEFAULT_MODEL_PATH
+from mien_models.follow.cover_filter import CoverFilter
 from mien_models.follow.people import CAPTURE_S, People
 from mien_models.follow.pins import Pin
-from mien_models.measure.baseline import Baseline, NoFaceError, ReadingMeans
+from mien_models.measure.baseline import Baseline, CoveredFaceError, NoFaceError, ReadingMeans
 from mien_models.measure.depth.alignment import change_from_neutral
-from mien_models.model import Model, load_model
+from mien_models.model import Model, built_in_cover, load_model
 from mien_models.observe.depth.template import face_template
 from mien_models.observe.observer import Observation, Observer
 from mien_models.observe.readings import as_range_image
@@ -90,13 +91,19 @@ class Analyzer:
 
 
 def baseline_from_frames(frames: Iterable[Frame], use: Use | None) -> Baseline:
-    """Average the largest face in frames that show one person at rest."""
+    """Average the largest face in frames that show one person at rest, wherever it isn't covered."""
     observer, means = Observer(use, stills=True, max_faces=4), ReadingMeans()
+    found = False
     for frame in frames:
         for seen in observer.step(frame)[:1]:
-            means.add(seen.readings)
-    if not means.baseline().values:
+            found, cover = True, CoverFilter(built_in_cover())
+            means.add(cover.fit_for_baseline(cover.step(seen, frame.time_s)))
+    if not found:
         raise NoFaceError("no face was found to take as the neutral baseline")
+    if not means.baseline().values:
+        raise CoveredFaceError(
+            "the eyes or the mouth are hidden, and a neutral baseline needs the whole face"
+        )
     return means.baseline()
 
 

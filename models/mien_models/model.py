@@ -1,7 +1,7 @@
 """A model, and its file."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from mien_models.card import DEFAULT_MODEL_PATH, MODEL_VERSION, ModelSummary, ch
 from mien_models.maths.arrays import Int64, require
 from mien_models.maths.hmm.loop import Loop
 from mien_models.measure.actions.model import ActionModel
+from mien_models.measure.cover import CoverNetwork
 from mien_models.measure.expression import ExpressionReader
 from mien_models.measure.features import ColorFeatures, DepthFeatures
 from mien_models.measure.network import Network
@@ -50,6 +51,7 @@ class LiveModel:
     # What each input's evidence counts for when both are there, since their errors are not independent.
     fused_weights: tuple[float, float]
     actions: ActionModel
+    cover: CoverNetwork | None = None  # it depends on no other part, so the built-in model's can stand in
 
     def __post_init__(self) -> None:
         for name, (features, part) in self.inputs.items():
@@ -125,3 +127,10 @@ def load_model(path: Path | None = None) -> Model:
     """Read a model's file, or the built-in model if none is named."""
     path = path or DEFAULT_MODEL_PATH
     return model_from_bytes(read_file(path, MAX_MODEL_BYTES + 1), str(path))
+
+
+@cache
+def built_in_cover() -> CoverNetwork | None:
+    """Load the built-in model's cover network, once for each process."""
+    live = load_model().live
+    return live.cover if live else None

@@ -6,8 +6,10 @@ Input = Literal["depth", "color"]
 Use = Literal["depth", "color", "both"]
 Phase = Literal["neutral", "onset", "apex", "offset"]
 BaselineState = Literal["population", "learning", "personal"]
+FacePart = Literal["brows", "eyes", "mouth"]
 
 PHASES: tuple[Phase, ...] = get_args(Phase)
+FACE_PARTS: tuple[FacePart, ...] = get_args(FacePart)
 NEUTRAL = "neutral"
 EXPRESSIONS = (NEUTRAL, "anger", "disgust", "fear", "happiness", "sadness", "surprise")
 
@@ -34,6 +36,12 @@ AU_NAMES = {
     "AU45": "Blink",
 }
 AUS = tuple(AU_NAMES)
+# The part that has to be in view for each AU. What hides a mouth mostly hides the nose too.
+PART_OF_AU: dict[str, FacePart] = {
+    **dict.fromkeys(AUS, "mouth"),
+    **dict.fromkeys(("AU01", "AU02", "AU04"), "brows"),
+    **dict.fromkeys(("AU05", "AU06", "AU07", "AU45"), "eyes"),
+}
 
 # Intensities run from 0 to 5, and an AU is present from a quarter of full strength.
 MAX_INTENSITY = 5.0

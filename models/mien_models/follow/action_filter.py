@@ -12,7 +12,7 @@ from mien_models.measure.actions.appearance import AppearanceModel, shape_coordi
 from mien_models.measure.actions.evidence import Appearance, Evidence, RestingAppearance
 from mien_models.measure.actions.measurement import fuse
 from mien_models.measure.actions.model import ActionModel
-from mien_models.vocabulary import MAX_INTENSITY, PRESENT_INTENSITY, Input
+from mien_models.vocabulary import MAX_INTENSITY, PART_OF_AU, PRESENT_INTENSITY, FacePart, Input
 from mien_sensors.jit import kernel
 
 # Frames this close together repeat the same error, and count as about one measurement.
@@ -26,7 +26,8 @@ _MAX_ABSENT_INTENSITY = PRESENT_INTENSITY - 0.06
 class Actions:
     """The AUs of a face in one frame.
 
-    One that no present input can see is None. An intensity reaches the threshold exactly when active.
+    One that is hidden, or that no present input can see, is None. An intensity reaches the threshold exactly
+    when active.
     """
 
     aus: dict[str, float | None]
@@ -37,6 +38,7 @@ class Actions:
 @dataclass(frozen=True, slots=True)
 class _Reading:
     quality: float
+    in_view: Bool  # not on a hidden part
     sees: Bool
     log_ratios: Float64
     intensities: Float64
@@ -52,6 +54,7 @@ class ActionFilter:
         self._pose: list[float] | None = None
         self._zeros = np.zeros(len(model.aus))
         self._intensities = np.full(len(model.aus), np.nan)
+        self._views: dict[tuple[FacePart, ...], Bool] = {}
 
     def step(self, elapsed_s: float | None, evidence: Mapping[Input, Evidence]) -> Actions:
         """Take in a frame's evidence, and return its AUs. `elapsed_s` is None for a first frame or still."""
@@ -73,6 +76,8 @@ class ActionFilter:
             if model.appearance is not None and given.appearance is not None:
                 scores, log_factors = self._look(model.appearance, given.appearance, given.resting, gap_s)
                 log_factors *= given.quality
+                if given.hidden:
+                    log_factors *= _factors_in_view(model.appearance, self._in_view(given.hidden))
             readings[name] = self._read(name, given, scores)
         if "color" not in readings:
             self._pose = None
@@ -82,6 +87,7 @@ class ActionFilter:
             renewed = _renewed(gap_s, _MEASUREMENT_MEMORY_S)
             self._belief.forget(renewed)
             ratios = model.crosstalk.remove(reading.log_ratios, model.prior_log_odds, reading.quality)
+            ratios *= reading.in_view
             self._belief.condition(renewed * ratios, None if log_factors is None else renewed * log_factors)
         return self._report(reading, _renewed(gap_s, _INTENSITY_MEMORY_S))
 
@@ -103,24 +109,34 @@ class ActionFilter:
     def _read(self, name: Input, given: Evidence, scores: Float64) -> _Reading:
         measured = self._model.inputs[name]
         calibration = measured.personal if given.personal else measured.population
+        in_view = self._in_view(given.hidden)
+        quality = given.quality * in_view
         return _Reading(
             given.quality,
-            measured.sees,
-            calibration.log_ratios(given.logits, scores, given.quality),
+            in_view,
+            measured.sees & in_view,
+            calibration.log_ratios(given.logits, scores, quality),
             calibration.intensities(given.intensities, scores),
-            calibration.intensity_precision * (given.quality + 1e-3),
+            calibration.intensity_precision * (quality + 1e-3),
         )
+
+    def _in_view(self, hidden: tuple[FacePart, ...]) -> Bool:
+        if hidden not in self._views:
+            self._views[hidden] = np.array([PART_OF_AU[au] not in hidden for au in self._model.aus])
+        return self._views[hidden]
 
     def _combine(self, readings: Mapping[Input, _Reading]) -> _Reading:
         if not readings:
-            return _Reading(0.0, self._zeros > 0, self._zeros, self._zeros, self._zeros)
+            nothing = self._zeros > 0
+            return _Reading(0.0, nothing, nothing, self._zeros, self._zeros, self._zeros)
         if len(readings) == 1:
             return next(iter(readings.values()))
         depth, color = readings["depth"], readings["color"]
-        overlap = min(depth.quality, color.quality)
+        overlap = min(depth.quality, color.quality) * (depth.in_view & color.in_view)
         precision = depth.precision + color.precision
         return _Reading(
             max(depth.quality, color.quality),
+            depth.in_view | color.in_view,
             depth.sees | color.sees,
             fuse(self._model.fusion, depth.log_ratios, color.log_ratios, overlap),
             (depth.precision * depth.intensities + color.precision * color.intensities) / precision,
@@ -141,6 +157,12 @@ class ActionFilter:
             elif is_present:
                 active.append(name)
         return Actions(aus, intensity, tuple(active))
+
+
+def _factors_in_view(model: AppearanceModel, in_view: Bool) -> Bool:
+    """Which entries of the shapes' joint factors belong to a component that can be seen."""
+    seen = [in_view[list(component.aus)].all() for component in model.components]
+    return np.repeat(seen, [len(component.states) for component in model.components])
 
 
 def _is_finite(given: Evidence) -> bool:

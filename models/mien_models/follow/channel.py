@@ -106,6 +106,5 @@ class Channel:
                 resting = RestingAppearance(
                     rest[GEOMETRY], rest[self._boosted], rest[SHAPE_3D].reshape(-1, 3)
                 )
-        return Evidence(
-            reading.quality, bool(neutral), outputs[AU_LOGITS], outputs[AU_INTENSITIES], appearance, resting
-        )
+        measured = outputs[AU_LOGITS], outputs[AU_INTENSITIES], appearance, resting
+        return Evidence(reading.quality, bool(neutral), *measured, reading.hidden)

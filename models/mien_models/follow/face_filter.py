@@ -1,22 +1,30 @@
 """One face over time: one expression HMM and one action model, fed by whichever inputs see it."""
 
+import math
+
 import numpy as np
 
 from mien_models.follow.action_filter import ActionFilter
 from mien_models.follow.baseline_learner import looks_at_rest
 from mien_models.follow.channel import Channel
+from mien_models.follow.cover_filter import CoverFilter
+from mien_models.maths.arrays import Float64
 from mien_models.maths.hmm.forward_filter import ForwardFilter
 from mien_models.maths.hmm.loop import class_of_states
 from mien_models.measure.baseline import Baseline
 from mien_models.measure.features import Neutral
-from mien_models.model import LiveModel
+from mien_models.model import LiveModel, built_in_cover
 from mien_models.observe.observer import Observation
+from mien_models.observe.readings import Reading
 from mien_models.results import Face
-from mien_models.vocabulary import PHASES, BaselineState, Input, Phase
+from mien_models.vocabulary import PHASES, BaselineState, FacePart, Input, Phase
 
 _STATES: tuple[BaselineState, ...] = ("population", "learning", "personal")
 # A settled baseline changes slowly, and needn't see every frame. No common frame rate falls on this period.
 _SETTLED_LEARNING_PERIOD_S = 0.155
+# How far an expression can be told without each part. The networks read any mask as some mouth or other.
+_TOLD_WITHOUT: dict[FacePart, float] = {"brows": 0.9, "eyes": 0.7, "mouth": 0.0}
+_FADE_S = 0.2  # between the posterior and the prior, as a cover comes and goes
 
 
 class FaceFilter:
@@ -29,12 +37,15 @@ class FaceFilter:
         self.set_model(classes, live)
 
     def set_model(self, classes: tuple[str, ...], live: LiveModel) -> None:
-        """Start both filters afresh with another model. The baseline stays."""
+        """Start the filters afresh with another model. The baseline stays."""
         self._classes = classes
         self._fused_weights = dict(zip(live.inputs, live.fused_weights, strict=True))
         self._expression = ForwardFilter(live.loop)
         owners = class_of_states(live.loop.classes)
-        self._log_prior = np.log(np.bincount(owners, live.loop.start) + 1e-6)[owners]
+        self._prior = np.bincount(owners, live.loop.start)
+        self._log_prior = np.log(self._prior + 1e-6)[owners]
+        self._told = 1.0
+        self.cover = CoverFilter(live.cover or built_in_cover())
         self._actions = ActionFilter(live.actions)
         self._time_s: float | None = None
         for channel in self.channels.values():
@@ -53,7 +64,7 @@ class FaceFilter:
         return Baseline({name: one.neutral.values for name, one in self.channels.items() if one.neutral})
 
     def step(self, seen: Observation, time_s: float) -> Face:
-        """Take in the face's next readings, and return its posteriors."""
+        """Take in the face's next readings, as `cover` has marked them, and return its posteriors."""
         elapsed_s = None if self._time_s is None or time_s < self._time_s else time_s - self._time_s
         self._time_s = time_s
         state = max((self.channels[name].state for name in seen.readings), key=_STATES.index)
@@ -61,50 +72,62 @@ class FaceFilter:
         likelihoods, evidence = [], {}
         for name, reading in seen.readings.items():
             log_likelihoods, weight, evidence[name] = self.channels[name].measure(reading, time_s)
-            likelihoods.append((log_likelihoods, weight * self._share(name, seen)))
+            likelihoods.append((log_likelihoods, weight * self._share(name, seen) * _told(reading) ** 2))
         if elapsed_s is not None:
             # A misreading lasts as long as its cause, so the prior has to be restated to stand against it.
             likelihoods.append((self._log_prior, quality))
         self._expression.step(elapsed_s, likelihoods)
+        classes = self._faded_classes(seen, elapsed_s)
         actions = self._actions.step(elapsed_s, evidence)
-        self._learn(seen, elapsed_s or 0.0)
+        self._learn(self.cover.fit_for_baseline(seen), elapsed_s or 0.0)
         return Face(
             id=seen.id,
             box=seen.box,
             evidence=tuple(seen.readings),
             baseline=state,
             pinned=any(self.channels[name].pinned for name in seen.readings),
-            quality=quality,
+            quality=max(reading.overall_quality for reading in seen.readings.values()),
             warnings=seen.warnings,
             pose=seen.pose,
-            expression=dict(zip(self._classes, self._expression.classes.tolist(), strict=True)),
-            phase=self._phase(),
+            expression=dict(zip(self._classes, classes.tolist(), strict=True)),
+            phase=self._phase(classes),
             aus=actions.aus,
             active_aus=actions.active_aus,
             intensity=actions.intensity,
         )
 
+    def _faded_classes(self, seen: Observation, elapsed_s: float | None) -> Float64:
+        """The posterior, mixed with the prior as far as the face is hidden."""
+        told = max(map(_told, seen.readings.values()))
+        kept = 0.0 if elapsed_s is None else math.exp(-elapsed_s / _FADE_S)
+        self._told = told + kept * (self._told - told)
+        return self._told * self._expression.classes + (1 - self._told) * self._prior
+
     def _share(self, name: Input, seen: Observation) -> float:
         """An input counts in full again as the other one fades."""
-        other = sum(reading.quality for key, reading in seen.readings.items() if key != name)
+        other = sum(reading.overall_quality for key, reading in seen.readings.items() if key != name)
         return 1 + other * (self._fused_weights[name] - 1)
 
-    def _learn(self, seen: Observation, elapsed_s: float) -> None:
+    def _learn(self, readings: dict[Input, Reading], elapsed_s: float) -> None:
         self._unlearned_s += elapsed_s
-        learning = {name: self.channels[name] for name in seen.readings if not self.channels[name].pinned}
+        learning = {name: self.channels[name] for name in readings if not self.channels[name].pinned}
         settled = all(channel.state == "personal" for channel in learning.values())
         if self._unlearned_s <= (_SETTLED_LEARNING_PERIOD_S if settled else 0.0):
             return
         opinions = {name: channel.as_a_stranger() for name, channel in learning.items()}
         if opinions:
-            weights = [seen.readings[name].quality * self._fused_weights[name] + 1e-6 for name in opinions]
+            weights = [readings[name].quality * self._fused_weights[name] + 1e-6 for name in opinions]
             at_rest = looks_at_rest(np.divide(weights, sum(weights)) @ np.array(list(opinions.values())))
             for name, channel in learning.items():
                 channel.learn(self._unlearned_s, at_rest, opinions[name])
         self._unlearned_s = 0.0
 
-    def _phase(self) -> Phase:
+    def _phase(self, classes: Float64) -> Phase:
         """Neutral exactly when the top class is."""
-        if self._expression.classes.argmax() == 0:
+        if classes.argmax() == 0:
             return PHASES[0]
         return PHASES[1 + int(self._expression.phases[1:].argmax())]
+
+
+def _told(reading: Reading) -> float:
+    return math.prod(_TOLD_WITHOUT[part] for part in reading.hidden)

@@ -9,6 +9,7 @@ from mien_models.follow.pins import Pin, Pins
 from mien_models.maths.arrays import Int64
 from mien_models.measure.baseline import (
     Baseline,
+    CoveredFaceError,
     NoBaselineError,
     NoFaceError,
     ReadingMeans,
@@ -18,10 +19,13 @@ from mien_models.model import Model
 from mien_models.observe.color.gabor import WHOLE_BANK
 from mien_models.observe.identities import REMEMBER_S
 from mien_models.observe.observer import Observation
+from mien_models.observe.readings import Reading
 from mien_models.results import Face
+from mien_models.vocabulary import Input
 from mien_sensors.errors import InputError
 
 CAPTURE_S = 0.5
+COVERED_CAPTURE = "part of the face is hidden; uncover it, and capture again"
 
 
 @dataclass(eq=False)
@@ -56,6 +60,7 @@ class People:
         self._people: dict[int, _Person] = {}
         self._seen: list[Observation] = []
         self._capture: _Capture | None = None
+        self.capture_was_covered = False  # a cover ended the latest capture
         self._pins.release()
 
     def set_model(self, model: Model) -> None:
@@ -72,7 +77,6 @@ class People:
         """Take in the faces of the next frame, largest first, and return their posteriors."""
         if self._stills:
             self._people = {}
-        self._seen = seen
         for face in seen:
             if face.id not in self._people:
                 self._people[face.id] = _Person(self._new_filter(), time_s)
@@ -80,6 +84,7 @@ class People:
         self._people = {
             key: one for key, one in self._people.items() if abs(time_s - one.seen_s) <= REMEMBER_S
         }
+        self._seen = seen = [self._with_cover(face, time_s) for face in seen]
         if self._capture:
             self._continue_capture(self._capture, time_s)
         if not self._stills:
@@ -144,8 +149,11 @@ class People:
     def capture_baseline(self, face_id: int | None = None) -> None:
         """Take the next half second of a face as its neutral, and pin that."""
         self._require_baselines()
-        face_id = self._choose(face_id).id
-        self._capture = _Capture(face_id, self._people[face_id].seen_s + CAPTURE_S)
+        face = self._choose(face_id)
+        if not self._uncovered(face):
+            raise CoveredFaceError(COVERED_CAPTURE)
+        self._capture = _Capture(face.id, self._people[face.id].seen_s + CAPTURE_S)
+        self.capture_was_covered = False
 
     def cancel_capture(self) -> None:
         self._capture = None
@@ -177,6 +185,13 @@ class People:
     def _face_filters(self) -> dict[int, FaceFilter]:
         return {key: one.filter for key, one in self._people.items() if isinstance(one.filter, FaceFilter)}
 
+    def _with_cover(self, seen: Observation, time_s: float) -> Observation:
+        face_filter = self._people[seen.id].filter
+        return face_filter.cover.step(seen, time_s) if isinstance(face_filter, FaceFilter) else seen
+
+    def _uncovered(self, seen: Observation) -> dict[Input, Reading]:
+        return self._face_filters()[seen.id].cover.fit_for_baseline(seen)
+
     def _require_baselines(self) -> None:
         if self._model.live is None:
             raise InputError("a model with the paper profile reads motion, and uses no neutral baseline")
@@ -192,8 +207,10 @@ class People:
 
     def _continue_capture(self, capture: _Capture, time_s: float) -> None:
         seen = next((seen for seen in self._seen if seen.id == capture.face_id), None)
+        if seen and not self._uncovered(seen):
+            self.capture_was_covered, seen = True, None
         if seen:
-            capture.means.add(seen.readings)
+            capture.means.add(self._uncovered(seen))
         if seen and time_s >= capture.until_s:
             self._pins.attach(capture.means.baseline(), seen, time_s)
         if time_s >= capture.until_s or not seen:

@@ -157,4 +157,4 @@ def _signature(seen: Observation) -> Signature:
 
 
 def _quality(seen: Observation) -> float:
-    return max(reading.quality for reading in seen.readings.values())
+    return max(reading.overall_quality for reading in seen.readings.values())

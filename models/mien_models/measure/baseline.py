@@ -18,6 +18,10 @@ class NoFaceError(InputError):
     """The face that was asked for is not in view."""
 
 
+class CoveredFaceError(NoFaceError):
+    """The face is in view, but too much of it is hidden to give a baseline."""
+
+
 class SeveralFacesError(InputError):
     """More than one face is in view, and none was named."""
 

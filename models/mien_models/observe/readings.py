@@ -15,7 +15,7 @@ from mien_models.observe.depth.range_image import LIVE_GRID, range_image
 from mien_models.observe.depth.template import face_template
 from mien_models.observe.depth.tracker import Head, face_evidence
 from mien_models.observe.grading import ramp, verdict
-from mien_models.vocabulary import Input
+from mien_models.vocabulary import FacePart, Input
 
 # A depth reading is the flattened range image. A colour reading has these parts.
 GEOMETRY = slice(0, GEOMETRY_SIZE)
@@ -24,6 +24,8 @@ SHAPE_3D = slice(GABOR.stop, GABOR.stop + 3 * len(SHAPE_POINTS))
 SHAPE_2D = slice(SHAPE_3D.stop, SHAPE_3D.stop + 2 * len(SHAPE_POINTS))
 YAW = SHAPE_2D.stop
 VALUE_COUNTS: dict[Input, int] = {"depth": LIVE_GRID.rows * LIVE_GRID.columns, "color": YAW + 1}
+# The share of a reading's worth that is left without each part.
+_LEFT_WITHOUT: dict[FacePart, float] = {"brows": 0.75, "eyes": 0.55, "mouth": 0.3}
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,12 @@ class Reading:
     quality: float  # 0 to 1
     warnings: tuple[str, ...] = ()
     thumbnail: UInt8 | None = None  # colour only. It is no part of a baseline
+    hidden: tuple[FacePart, ...] = ()  # empty until `CoverFilter` has looked
+
+    @property
+    def overall_quality(self) -> float:
+        """The quality, lowered for each hidden part. `quality` itself is that of what can be seen."""
+        return self.quality * math.prod(_LEFT_WITHOUT[part] for part in self.hidden)
 
 
 def read_depth(head: Head) -> Reading:

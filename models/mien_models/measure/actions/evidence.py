@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from mien_models.maths.arrays import Float32
+from mien_models.vocabulary import FacePart
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,3 +35,4 @@ class Evidence:
     intensities: Float32  # (AUs,) from the same network, 0 to 5
     appearance: Appearance | None = None  # colour only
     resting: RestingAppearance | None = None  # colour only, with a personal baseline
+    hidden: tuple[FacePart, ...] = ()  # what was measured of these parts means nothing

@@ -11,10 +11,7 @@ from mien_models.observe.color.landmarks.mesh import FaceMesh
 from mien_models.observe.color.patch import ColorPatch
 from mien_models.observe.grading import ramp, verdict
 
-# A covered mouth leaves the brows and eyes to read, and the other way round.
-_LEFT_WHEN_COVERED = 0.3
-
-# Lips and lids draw level lines, open or shut. The mesh draws them on a mask too, but the picture doesn't.
+# Lips and lids draw level lines, open or shut, unless the picture is blurred.
 _LINES = np.array(
     [
         GABOR_NAMES.index(name)
@@ -34,17 +31,13 @@ def judge(
 ) -> tuple[float, tuple[str, ...]]:
     """Give a face's quality, from 0 to 1, and warnings. `in_view` is its box's share in the picture."""
     turn_deg = math.degrees(math.acos(min(max(alignment.rotation[2, 2], -1.0), 1.0)))
-    lines = patch_responses(patch, points_px, _LINES).tolist()
-    parts = max(lines[:4]), max(lines[4:7]), max(lines[7:])
-    sharpness = ramp(max(parts), -4.6, -3.7)
-    hidden = sharpness * (1 - ramp(min(parts), -5.0, -4.4))
+    clearest_line = float(patch_responses(patch, points_px, _LINES).max())
     grades = {
         "too_far": ramp(alignment.span_px, 8, 36),
         "too_dark": ramp(mesh.level, 3, 30),
         "too_bright": ramp(mesh.level, 255, 235),
-        "blurred": sharpness,
+        "blurred": ramp(clearest_line, -4.6, -3.7),
         "turned_away": ramp(turn_deg, 70, 25),
-        "covered": 1 - (1 - _LEFT_WHEN_COVERED) * hidden,
         "poor_fit": ramp(mesh.presence, -2, 10),
         "out_of_frame": ramp(in_view, 0.5, 0.95),
     }

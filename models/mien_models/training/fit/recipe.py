@@ -16,6 +16,7 @@ from mien_models.card import ModelCard
 from mien_models.maths.dbn.cases import UNKNOWN, TimedLabels
 from mien_models.maths.hmm.loop import MAX_CLASSES
 from mien_models.measure.actions.model import ActionModel
+from mien_models.measure.cover import CoverNetwork
 from mien_models.measure.features import ColorFeatures, DepthFeatures
 from mien_models.model import LiveModel, Model
 from mien_models.observe.readings import VALUE_COUNTS
@@ -120,7 +121,7 @@ def fit(
     if not actions:
         raise InputError("new networks need takes with coded AUs, to calibrate what they measure")
     if fitted:
-        live = _assembled(networks, fitted[0], actions)
+        live = _assembled(networks, fitted[0], actions, live.cover if live else None)
     else:
         assert base and live
         classes, live = base.classes, replace(live, actions=actions)
@@ -135,7 +136,7 @@ def adapt(takes: Sequence[Take], base: Model) -> Model:
     live = live_part(base)
     networks = networks_of(live)
     parts = adapt_expressions(with_neutrals(takes, networks), base.classes, live)
-    return replace(base, live=_assembled(networks, parts, live.actions))
+    return replace(base, live=_assembled(networks, parts, live.actions, live.cover))
 
 
 def live_part(base: Model) -> LiveModel:
@@ -171,8 +172,12 @@ def _fit_actions(
     return fit_action_model(frames, timed, base.actions if base else None, seed)
 
 
-def _assembled(networks: Networks, parts: ExpressionParts, actions: ActionModel) -> LiveModel:
+def _assembled(
+    networks: Networks, parts: ExpressionParts, actions: ActionModel, cover: CoverNetwork | None
+) -> LiveModel:
     color_features = networks["color"].features
     assert isinstance(color_features, ColorFeatures)
     depth, color = parts.inputs["depth"], parts.inputs["color"]
-    return LiveModel(parts.loop, DepthFeatures(), color_features, depth, color, parts.fused_weights, actions)
+    return LiveModel(
+        parts.loop, DepthFeatures(), color_features, depth, color, parts.fused_weights, actions, cover
+    )

@@ -20,6 +20,7 @@ from mien.pipeline.ring import RingReader
 from mien.protocol.preview import encode_preview
 from mien.protocol.refusal import Refusal
 from mien.session import Session
+from mien_models.follow.people import COVERED_CAPTURE
 from mien_models.measure.baseline import (
     NoBaselineError,
     NoFaceError,
@@ -105,6 +106,8 @@ class StreamAnalysis:
         if self._capture is None or (self.session.people.capturing and self.reader):
             return None
         capture, self._capture = self._capture, None
+        if self.session.people.capture_was_covered:
+            return Reply(capture.call, Refusal(409, COVERED_CAPTURE))
         if capture.run == self._run and any(one.id == capture.face_id and one.pinned for one in self._faces):
             return Reply(capture.call, b"")
         return Reply(capture.call, Refusal(409, "The face was lost during the capture. Try again."))

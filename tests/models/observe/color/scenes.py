@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mien_models.observe.color.tracker import ColorTracker
-from mien_sensors.frame import ColorImage, Intrinsics
+from mien_sensors.frame import ColorImage, Frame, Intrinsics
 from tests import needs
 
 PEOPLE = ("001", "006", "011", "016", "021", "026")
@@ -52,6 +52,17 @@ def group(places, size):
         part = canvas[top : y + 2 * span_px, left : x + 2 * span_px]
         part[:] = scene(PEOPLE[index % len(PEOPLE)], at=(x - left, y - top), span_px=span_px, onto=part)
     return canvas
+
+
+def picture(kind="neutral", cover=None):
+    """A frame of the usual scene, with a mask or sunglasses drawn on."""
+    pixels = scene(kind=kind)
+    if cover == "mask":
+        cv2.ellipse(pixels, (320, 270), (50, 36), 0, 0, 360, (215, 185, 140), -1)
+    if cover == "sunglasses":
+        for x in (296, 344):
+            cv2.ellipse(pixels, (x, 216), (21, 13), 0, 0, 360, (22, 20, 25), -1)
+    return Frame(0, 0.0, color=image(pixels))
 
 
 def noisy(pixels, gain=1.0, sigma=2.0, seed=0):

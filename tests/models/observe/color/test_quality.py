@@ -4,16 +4,10 @@ import pytest
 from tests import needs
 from tests.models.observe.color.scenes import follow, noisy, only_face, scene
 
-
-def masked():
-    return cv2.ellipse(scene(), (320, 272), (45, 26), 0, 0, 360, (150, 170, 215), -1)
-
-
 FAULTS = {
     "too_far": lambda: scene(span_px=21),
     "too_dark": lambda: noisy(scene(), gain=0.07, sigma=1),
     "blurred": lambda: cv2.GaussianBlur(scene(), (0, 0), 4.5),
-    "covered": masked,
     "out_of_frame": lambda: scene(at=(22, 220)),
 }
 

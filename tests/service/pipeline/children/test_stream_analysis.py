@@ -15,6 +15,7 @@ from mien.protocol.conversions import most_probable
 from mien_models.measure.baseline import baseline_to_bytes
 from tests import needs
 from tests.models.filming import recorded
+from tests.models.observe.color.scenes import picture
 from tests.server import START_WITHIN_S, Server, receive, wait_for
 from tests.service.recordings import demo_frames
 
@@ -120,6 +121,14 @@ def test_a_capture_that_is_refused_after_an_unreadable_frame_pins_nothing(server
         response = server.http.post(PUSHED)
         assert response.status_code == 409 and "couldn't be read" in response.json()["error"]
         assert not any(show(webcam_frame)["faces"][0]["pinned"] for _ in range(8))
+
+
+def test_a_masked_face_is_covered_and_gives_no_capture(server):
+    with pushed_stream(server) as show:
+        (face,) = show(picture(cover="mask"))["faces"]
+        assert "covered" in face["warnings"] and face["aus"]["AU12"] is None
+        response = server.http.post(PUSHED)
+        assert response.status_code == 409 and "hidden" in response.json()["error"]
 
 
 def test_a_capture_is_answered_when_its_producer_leaves(server, webcam_frame):
