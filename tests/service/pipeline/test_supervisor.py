@@ -187,3 +187,14 @@ def test_a_frame_that_always_crashes_the_worker_becomes_an_error_and_the_rest_is
         stream = server.stream("a")
     assert (stream["frames"], stream["errors"], stream["restarts"], stream["detail"]) == (2, 1, 2, None)
     assert "skipped" in server.logs("Bad frame")[0]["error"]
+
+
+def test_a_recording_that_always_crashes_its_reader_at_one_frame_ends_and_says_so(tmp_path):
+    walls = save(tmp_path / "walls", [wall()])
+    crash = "import os, mien.pipeline.ring as ring; ring.RingWriter.write = lambda *_: os._exit(1)"
+    (tmp_path / "sitecustomize.py").write_text(crash)
+    env = {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    with Server(f"a={walls}", "--loop", state_dir=tmp_path / "state", env=env, ready=False) as server:
+        wait_for(lambda: server.logs("Stream ended"), START_WITHIN_S)
+        stream = server.stream("a")
+    assert stream["restarts"] == 3 and "again and again, at frame 0" in stream["detail"]
