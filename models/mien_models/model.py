@@ -102,7 +102,7 @@ def _find_zeroed(tensors: dict[str, np.ndarray]) -> str | None:
     for name, values in tensors.items():
         if (".network." in name or name.endswith("color_features.gabor_indices")) and has_zero_run(values, 8):
             return name
-        if name.endswith(".expression.projection.matrix"):
+        if name.endswith(".expression.projection.matrix") and values.ndim == 2:
             # The first rows are for the network's embedding, a few of whose units may be dead.
             embedding = values[:_VERSION_1_EMBEDDING_SIZE]
             if has_zero_run(embedding, 12 * embedding.shape[1]):

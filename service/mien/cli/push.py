@@ -28,7 +28,7 @@ def push(
 ) -> None:
     """Send a source's frames to a server, which analyses them. A token comes from MIEN_TOKEN."""
     address = ServerAddress.parse(url, None, "MIEN_TOKEN")
-    ((stream, spec),) = name_sources([source]).items()
+    ((stream, spec),) = name_sources([source], hide_paths=True).items()  # the server's readers will see it
     if address.stream and split_name(source)[0] not in (None, address.stream):
         raise InputError(f"The URL names the stream {address.stream!r}, and the source names it {stream!r}.")
     stream = check_name(address.stream or stream)
