@@ -15,7 +15,8 @@ from tests.service.made_up import status
 
 
 def node(url, aus_only=False):
-    pipeline = SimpleNamespace(sinks=[], streams=list, aus_only=aus_only)
+    pool = SimpleNamespace(model=SimpleNamespace(name="default"))
+    pipeline = SimpleNamespace(sinks=[], streams=list, aus_only=aus_only, pool=pool)
     return Node(pipeline, None, Broker.parse(url), "a")
 
 

@@ -106,7 +106,7 @@ export function setUpModels(server) {
     const facts = [
       builtin && "Built in",
       !server.access.aus_only && classes.join(", "),
-      `${aus.length} action units`,
+      !model.error && `${aus.length} action units`,
     ];
     const warnings = stray_nodes.map(({ node, model: other, error }) =>
       element(
@@ -115,6 +115,7 @@ export function setUpModels(server) {
         `The node ${node} runs ${other} instead. ${error ? sentence(error) : ""}`,
       ),
     );
+    if (model.error) warnings.push(element("p", "outcome failed", sentence(model.error)));
     const commands = element("div", "commands", ...commandsOf(model));
     const about = element("small", "", facts.filter(Boolean).join(" · "));
     return element("li", "", element("strong", "", name), commands, about, ...warnings);
