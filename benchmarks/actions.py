@@ -71,23 +71,30 @@ def without_networks(model: Model, takes: Sequence[Take]) -> ActionFrames:
     return frames
 
 
-def variants(full: ActionModel, frames: ActionFrames, transitions: Cases) -> dict[str, ActionModel]:
-    """The paper's three models. They share the full model's stumps, and each is calibrated for itself."""
-    assert full.appearance is not None
-    count, network = len(AUS), full.network
-    mute = tuple(replace(component, weight=0.0) for component in full.appearance.components)
-    shapeless = replace(full, appearance=replace(full.appearance, components=mute))
-    priors = 1 / (1 + np.exp(-full.prior_log_odds))
+def without_shapes(model: ActionModel) -> ActionModel:
+    mute = tuple(replace(component, weight=0.0) for component in model.appearance.components)
+    return replace(model, appearance=replace(model.appearance, components=mute))
+
+
+def without_links(model: ActionModel) -> ActionModel:
+    """Each AU on its own, as common as before, and with no memory."""
+    count, priors = len(AUS), 1 / (1 + np.exp(-model.prior_log_odds))
     alone = Dbn(
         tuple(DbnNode((), (), priors[[au]]) for au in range(count)),
         tuple(DbnNode((au,), (), priors[[au, au]]) for au in range(count)),
-        network.step_s,
+        model.network.step_s,
         tuple((au,) for au in range(count)),
         (),
     )
+    return replace(model, network=alone, crosstalk=no_crosstalk(count))
+
+
+def variants(full: ActionModel, frames: ActionFrames, transitions: Cases) -> dict[str, ActionModel]:
+    """The paper's three models. They share the full model's stumps, and each is calibrated for itself."""
+    count, network, shapeless = len(AUS), full.network, without_shapes(full)
     own = tuple(fit_node(transitions, au, count, [au], network.static[au].parents) for au in range(count))
     models = {
-        ALONE: replace(shapeless, network=alone, crosstalk=no_crosstalk(count)),
+        ALONE: without_links(shapeless),
         "Static links": replace(shapeless, network=replace(network, transition=own)),
         "Full, no network": full,
     }

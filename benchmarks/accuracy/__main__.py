@@ -4,10 +4,11 @@ MIEN_DATA names the recordings' folder. A missed face counts as a wrong answer.
 """
 
 import argparse
+import importlib.util
 import sys
 from pathlib import Path
 
-from benchmarks.accuracy import coded, everyday, kinect, london, posed, resting, steady, videos
+from benchmarks.accuracy import coded, everyday, kinect, london, posed, resting, steady, tuned, videos
 from benchmarks.accuracy.rows import ScoreRow, as_markdown
 from benchmarks.accuracy.runs import USES, Runner
 from mien_models.model import load_model
@@ -18,6 +19,7 @@ SECTIONS = {
     "ck-posed": posed.posed,
     "fairface": everyday.everyday,
     "raf-au": coded.coded,
+    "raf-au-tuned": tuned.tuned,
     "resting": resting.resting,
     "masks": everyday.masks,
     "distorted": london.distorted,
@@ -56,7 +58,9 @@ def main() -> None:
     runner = Runner(load_model(options.model), uses, not options.no_peer, options.sample)
     judged: list[ScoreRow] = []
     for name in options.sections or SECTIONS:
-        if rows := list(SECTIONS[name](runner)):
+        if name == "raf-au-tuned" and not options.sections and not importlib.util.find_spec("torch"):
+            print(f"Leaving out {name}, which needs PyTorch: run `make pytorch`", file=sys.stderr)
+        elif rows := list(SECTIONS[name](runner)):
             print(f"## {name}\n\n{SECTIONS[name].__doc__}\n\n{as_markdown(rows)}\n", flush=True)
             judged += [row for row in rows if row.passed is not None]
     missed = [row for row in judged if not row.passed]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.accuracy.rows import ScoreRow, figure, read_as, tally
+from benchmarks.accuracy.rows import ScoreRow, figure, read_as, tally, top_class
 from benchmarks.accuracy.runs import Runner, photo, photos_in
 from mien_models.results import Face
 from mien_models.vocabulary import EXPRESSIONS, NEUTRAL
@@ -38,9 +38,10 @@ def aus_of_neutrals(faces: list[Face | None], at_most: float | None = None) -> S
 def _recalls(faces: dict[str, list[Face | None]], baseline: str, at_least: float) -> Iterator[ScoreRow]:
     rows = [read_as(f"Recall of {name}", "color", baseline, own, [name]) for name, own in faces.items()]
     yield from rows
-    yield figure(
-        f"Mean recall of {len(rows)} classes", baseline, np.mean([row.value for row in rows]), at_least
-    )
+    # Some files of the set are crops of a shoulder or a time stamp.
+    of_found = [np.mean([top_class(face) == name for face in own if face]) for name, own in faces.items()]
+    mean, note = np.mean([row.value for row in rows]), f"{np.mean(of_found):.3f} on the faces found"
+    yield figure(f"Mean recall of {len(rows)} classes", baseline, mean, at_least, note=note)
 
 
 def _person(path: Path) -> str:

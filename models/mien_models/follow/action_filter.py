@@ -10,7 +10,7 @@ from mien_models.maths.arrays import Bool, Float64
 from mien_models.maths.dbn.filter import ClusterFilter
 from mien_models.measure.actions.appearance import AppearanceModel, shape_coordinates
 from mien_models.measure.actions.evidence import Appearance, Evidence, RestingAppearance
-from mien_models.measure.actions.measurement import fuse
+from mien_models.measure.actions.measurement import ScoreCalibration, fuse
 from mien_models.measure.actions.model import ActionModel
 from mien_models.vocabulary import MAX_INTENSITY, PART_OF_AU, PRESENT_INTENSITY, FacePart, Input
 from mien_sensors.jit import kernel
@@ -83,13 +83,15 @@ class ActionFilter:
             self._pose = None
 
         reading = self._combine(readings)
+        used = [model.inputs[name].calibration(evidence[name].personal) for name in readings]
         if readings:
+            crosstalk = (used[0].crosstalk if len(used) == 1 else None) or model.crosstalk
             renewed = _renewed(gap_s, _MEASUREMENT_MEMORY_S)
             self._belief.forget(renewed)
-            ratios = model.crosstalk.remove(reading.log_ratios, model.prior_log_odds, reading.quality)
+            ratios = crosstalk.remove(reading.log_ratios, model.prior_log_odds, reading.quality)
             ratios *= reading.in_view
             self._belief.condition(renewed * ratios, None if log_factors is None else renewed * log_factors)
-        return self._report(reading, _renewed(gap_s, _INTENSITY_MEMORY_S))
+        return self._report(reading, self._present(used), _renewed(gap_s, _INTENSITY_MEMORY_S))
 
     def _look(
         self, model: AppearanceModel, appearance: Appearance, resting: RestingAppearance | None, gap_s: float
@@ -108,7 +110,7 @@ class ActionFilter:
 
     def _read(self, name: Input, given: Evidence, scores: Float64) -> _Reading:
         measured = self._model.inputs[name]
-        calibration = measured.personal if given.personal else measured.population
+        calibration = measured.calibration(given.personal)
         in_view = self._in_view(given.hidden)
         quality = given.quality * in_view
         return _Reading(
@@ -143,8 +145,20 @@ class ActionFilter:
             precision,
         )
 
-    def _report(self, reading: _Reading, renewed: float) -> Actions:
-        present = self._belief.most_probable
+    def _present(self, used: list[ScoreCalibration]) -> Bool:
+        """The most probable joint state, but for the AUs that were given a threshold in training."""
+        given = [one.thresholds for one in used if one.thresholds is not None]
+        if not given:
+            return self._belief.most_probable
+        thresholds = np.max(given, axis=0)
+        chances = self._belief.marginals
+        present = np.where(thresholds > 0, chances > thresholds, self._belief.most_probable)
+        for pair in self._model.network.exclusions:
+            if present[pair[0]] and present[pair[1]]:
+                present[min(pair, key=chances.item)] = False
+        return present
+
+    def _report(self, reading: _Reading, present: Bool, renewed: float) -> Actions:
         shown = np.empty(len(present))
         _follow_intensities(reading.intensities, reading.sees, present, renewed, self._intensities, shown)
         names = self._model.aus

@@ -15,12 +15,15 @@ from mien.cli.training_job import (
     Base,
     Cache,
     Data,
+    FineTune,
     Force,
     Inputs,
     Jobs,
     Profile,
+    Relink,
     Seed,
     TrainingJob,
+    live_trainer,
     model_path,
     protect,
     running,
@@ -36,8 +39,7 @@ from mien_models.training.data.extraction import Wanted
 from mien_models.training.evaluate.evaluation import cross_validate, score_model, split_subjects
 from mien_models.training.evaluate.report import EvaluationMethod, EvaluationReport, tables
 from mien_models.training.evaluate.report_page import to_html
-from mien_models.training.fit.recipe import live_part
-from mien_models.training.fit.user_models import lacking_labels, train_live, train_paper, trained_subjects
+from mien_models.training.fit.user_models import lacking_labels, train_paper, trained_subjects
 from mien_models.training.le2011 import experiment as le2011
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError
@@ -63,6 +65,8 @@ def evaluate(
     studies: Annotated[bool, typer.Option(help="Whether the protocol's further studies run too.")] = True,
     profile: Profile = None,
     base: Base = None,
+    fine_tune: FineTune = False,
+    relink: Relink = False,
     use: Inputs = None,
     allow_trained_subjects: Annotated[
         bool, typer.Option("--allow-trained-subjects", help="Score people whom the model was trained on.")
@@ -88,6 +92,10 @@ def evaluate(
         raise InputError(
             "--protocol le2011 uses the paper profile, and that profile keeps nothing from a --base"
         )
+    if (fine_tune or relink) and (model or protocol or profile == "paper"):
+        raise InputError(
+            "--fine-tune and --relink train a live model. Leave out --model, --protocol and --profile"
+        )
     dataset = read_dataset(data)
     json_path, html_path = _report_paths(output)
     protect([json_path, html_path], dataset, model or base)
@@ -95,8 +103,7 @@ def evaluate(
     # Only the paper profile starts from nothing.
     from_nothing = not studies if protocol else profile == "paper"
     start = None if from_nothing else load_model(model_path(model or base))
-    if start and not model:
-        live_part(start)  # fails before the long part
+    train = live_trainer(start, seed, fine_tune, relink) if start and not model else None
     notes = _check_subjects(dataset, start, allow_trained_subjects) if start else []
     with running(jobs, cache) as job:
         with staged(json_path, force) as json_file, staged(html_path, force) as html_file:
@@ -107,10 +114,10 @@ def evaluate(
                 )
                 method = EvaluationMethod(title, start.profile, seed, [], notes)
                 report = _score(job, dataset, start, use, method)
+            elif protocol:
+                report = _repeat_paper(job, dataset, start, use, folds or le2011.FOLDS, seed, notes)
             else:
-                count = folds or (le2011.FOLDS if protocol else None)
-                run = _repeat_paper if protocol else _cross_validate
-                report = run(job, dataset, start, use, count, seed, notes)
+                report = _cross_validate(job, dataset, train, use, folds, seed, notes)
             json_file.write_text(report.to_json(), encoding="utf-8")
             html_file.write_text(to_html(report), encoding="utf-8", errors="replace")
         print_report(report)
@@ -168,14 +175,14 @@ def _score(
 def _cross_validate(
     job: TrainingJob,
     dataset: Dataset,
-    base: Model | None,
+    train_live: Callable[[Corpus], Model] | None,
     use: Use | None,
     count: int | None,
     seed: int,
     notes: list[str],
 ) -> EvaluationReport:
     split_subjects({take.subject for take in dataset.takes}, count, seed)  # fails before the long part
-    profile = "live" if base else "paper"
+    profile = "live" if train_live else "paper"
     corpus = job.load(dataset, Wanted.of(profile, use))
     if dataset.test_subjects and not count:
         title = "Trained on the set's own training part and scored on its test part"
@@ -184,9 +191,7 @@ def _cross_validate(
         folds = split_subjects(corpus.subjects, count, seed)
         title = f"Cross-validation by subject in {len(folds)} folds"
         notes = notes + [_STRANGERS] * dataset.anonymous
-    train: Callable[[Corpus], Model] = (
-        partial(train_live, base=base, seed=seed) if base else partial(train_paper, seed=seed)
-    )
+    train = train_live or partial(train_paper, seed=seed)
     scores = cross_validate(corpus, folds, train, job.workers, "Cross-validating")
     return EvaluationReport.of(corpus, EvaluationMethod(title, profile, seed, folds, notes), scores, None)
 

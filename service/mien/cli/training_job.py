@@ -2,8 +2,9 @@
 
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -19,6 +20,7 @@ from mien.cli.report import EXIT_INTERRUPTED, EXIT_SKIPPED_FRAMES, MAX_ERRORS_SH
 from mien.outputs.protection import protect_inputs
 from mien.protocol.text import printable
 from mien_models.card import DEFAULT_MODEL_PATH
+from mien_models.model import Model
 from mien_models.threads import use_one_core
 from mien_models.training.data.cache import FeatureCache
 from mien_models.training.data.corpus import Corpus, counted, load_corpus
@@ -26,6 +28,9 @@ from mien_models.training.data.datasets.dataset import Dataset
 from mien_models.training.data.datasets.layouts import inputs_of
 from mien_models.training.data.extraction import Wanted
 from mien_models.training.data.workers import Workers
+from mien_models.training.fit.descent import import_torch
+from mien_models.training.fit.recipe import live_part
+from mien_models.training.fit.user_models import train_live
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError
 
@@ -46,6 +51,12 @@ Jobs = Annotated[int | None, typer.Option("-j", "--jobs", min=1, help="Workers, 
 Cache = Annotated[
     Path | None, typer.Option(envvar="MIEN_CACHE", help="Where features are kept, else your cache folder.")
 ]
+FineTune = Annotated[
+    bool, typer.Option("--fine-tune", help="Teach the measuring networks too. Needs the train extra.")
+]
+Relink = Annotated[
+    bool, typer.Option("--relink", help="Learn the links between AUs anew, which every input shares.")
+]
 Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
 
 
@@ -57,6 +68,14 @@ def say(text: str) -> None:
 def model_path(named: Path | None) -> Path:
     """The file that an option names, which is the built-in model's for None and for `default`."""
     return DEFAULT_MODEL_PATH if named is None or named == Path("default") else named
+
+
+def live_trainer(base: Model, seed: int, fine_tune: bool, relink: bool) -> Callable[[Corpus], Model]:
+    """Make what trains on top of a base. Whatever it lacks is refused now, before the long part."""
+    live_part(base)
+    if fine_tune:
+        import_torch().set_num_threads(1)  # as for every other library
+    return partial(train_live, base=base, seed=seed, fine_tunes=fine_tune, relinks=relink)
 
 
 def protect(outputs: Iterable[Path], dataset: Dataset, model: Path | None) -> None:

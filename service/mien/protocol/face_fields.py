@@ -120,7 +120,7 @@ class FaceMessage(TypedDict, total=False):
     active_aus: Annotated[
         list[str],
         FaceField(
-            "The AUs of the most probable joint state.",
+            "The AUs that count as present.",
             list,
             csv=(Column("{}_c", path="", convert=conversions.au_presence, each="aus"),),
             lsl=(),

@@ -28,6 +28,7 @@ def cut(readings, rows):
     quality, values = (
         {name: table[rows] for name, table in part.items()} for part in (readings.quality, readings.values)
     )
+    columns["thumbnails"] = None if readings.thumbnails is None else readings.thumbnails[rows]
     return replace(readings, **columns, quality=quality, values=values)
 
 

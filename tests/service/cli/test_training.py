@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 
 import pytest
 from typer.testing import CliRunner
@@ -30,7 +31,8 @@ def mien(tmp_path_factory):
         refused = isinstance(result.exception, InputError)
         if not isinstance(result.exception, SystemExit | None) and not refused:
             raise result.exception
-        assert (2 if refused else result.exit_code) == status, (result.output, result.exception)
+        expected = status if isinstance(status, tuple) else (status,)  # 3 if a photo's face is missed
+        assert (2 if refused else result.exit_code) in expected, (result.output, result.exception)
         return str(result.exception) if refused else result.output
 
     return run
@@ -164,6 +166,32 @@ def test_no_output_replaces_what_is_read(mien, takes, model, tmp_path):
         before = read.read_bytes()
         assert "won't be replaced" in mien(command, data, "--base", base, "-o", read, "--force", status=2)
         assert read.read_bytes() == before
+
+
+def test_fine_tuning_without_pytorch_says_so_before_reading(mien, takes, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    for command in ("train", "evaluate"):
+        said = mien(
+            command, takes, "--fine-tune", "-o", tmp_path / "out", "--cache", tmp_path / "c", status=2
+        )
+        assert "mien[train]" in said and not list(tmp_path.iterdir())
+
+
+def test_a_coded_set_is_fine_tuned_on_its_training_part_and_scored_on_its_test_part(mien, tmp_path):
+    needs.torch()
+    data, model = tmp_path / "raf", tmp_path / "tuned.mien"
+    shutil.copytree(needs.data("raf-au/aligned"), data / "aligned")
+    lines = needs.data("raf-au/RAFCE_AUlabel.txt").read_text().splitlines()
+    parted, shut = ([line for line in lines if ("25" in line[8:]) == side][:60] for side in (True, False))
+    (data / "RAFCE_AUlabel.txt").write_text("\n".join(parted + shut))
+    parts = (f"{line[:8]} {int(at % 6 == 0)}" for at, line in enumerate(parted + shut))
+    (data / "RAFCE_partition.txt").write_text("\n".join(parts))
+    said = mien("train", data, "--fine-tune", "-o", model, status=(0, 3))
+    assert "test part, 20 takes" in said and "Trained: the measuring networks (color without" in said
+    for options in (("--model", model), ("--fine-tune", "--force")):
+        mien("evaluate", data, *options, "-o", tmp_path / "report")
+        report, _ = read_report(tmp_path / "report")
+        assert len(report["takes"]) == 20 and report["actions"]["aus"]["AU25"]["auc"] > 0.7
 
 
 def test_data_without_a_face_is_a_clear_error(mien, tmp_path):

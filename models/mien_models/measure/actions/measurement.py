@@ -12,12 +12,42 @@ MAX_LOG_RATIO = 8.0
 
 
 @dataclass(frozen=True)
+class Crosstalk:
+    """How a measurement depends on the AUs linked to its own.
+
+    A classifier for AU6 fires on any smile, so it has already drawn the conclusion that the link from AU12
+    draws. Taking that part out of each measurement keeps it from counting twice.
+    """
+
+    gains: Float64  # (AUs,) on a measurement's own log-likelihood ratio
+    mixing: Float64  # (AUs, AUs) from the change in each AU's probability to each ratio
+    biases: Float64  # (AUs,)
+    shifts: Float64 | None = None  # (AUs,) from the DBN's prior log-odds to those of the people trained on
+
+    def __post_init__(self) -> None:
+        require_shape("the crosstalk's gains", self.gains, None)
+        require_shape("the crosstalk's mixing", self.mixing, len(self.gains), len(self.gains))
+        require_shape("the crosstalk's biases", self.biases, len(self.gains))
+        if self.shifts is not None:
+            require_shape("the crosstalk's shifts", self.shifts, len(self.gains))
+
+    def remove(self, log_ratios: Float64, prior_log_odds: Float64, quality: Floats | float) -> Float64:
+        """Take out of each log-likelihood ratio the part that linked AUs explain."""
+        log_ratios = log_ratios if self.shifts is None else log_ratios + self.shifts
+        mixed = probability_changes(log_ratios, prior_log_odds) @ self.mixing
+        return np.asarray(self.gains * log_ratios + mixed + quality * self.biases)
+
+
+@dataclass(frozen=True)
 class ScoreCalibration:
     """Calibrates one input's scores under one kind of baseline. Depth passes zeros for AdaBoost's."""
 
     ratio_weights: Float64  # (3, AUs) on the network's logit, the AdaBoost score and 1
     intensity_weights: Float64  # (2, AUs) on the network's intensity and the positive part of the score
     intensity_precision: Float64  # (AUs,) inverse mean squared error, which weighs the inputs
+    # (AUs,) the probability above which each is active. At 0 or None, the most probable joint state decides.
+    thresholds: Float64 | None = None
+    crosstalk: Crosstalk | None = None  # stands in for the model's, while this input is alone
 
     def __post_init__(self) -> None:
         require_shape("the ratio weights", self.ratio_weights, 3, None)
@@ -25,6 +55,11 @@ class ScoreCalibration:
         require_shape("the intensity weights", self.intensity_weights, 2, count)
         require_shape("the intensity precisions", self.intensity_precision, count)
         require((self.intensity_precision >= 1e-6).all(), "the intensity precisions must be positive")
+        if self.crosstalk:
+            require_shape("an input's own crosstalk", self.crosstalk.gains, count)
+        if self.thresholds is not None:
+            require_shape("the thresholds", self.thresholds, count)
+            require(((self.thresholds >= 0) & (self.thresholds < 1)).all(), "thresholds are probabilities")
 
     def log_ratios(self, logits: Floats, scores: Floats, quality: Floats | float) -> Float64:
         """Turn scores into each AU's log-likelihood ratio, tempered by quality and bounded."""
@@ -49,28 +84,8 @@ class ActionInput:
         for calibration in (self.population, self.personal):
             require_shape("an input's visible AUs", self.sees, len(calibration.intensity_precision))
 
-
-@dataclass(frozen=True)
-class Crosstalk:
-    """How a measurement depends on the AUs linked to its own.
-
-    A classifier for AU6 fires on any smile, so it has already drawn the conclusion that the link from AU12
-    draws. Taking that part out of each measurement keeps it from counting twice.
-    """
-
-    gains: Float64  # (AUs,) on a measurement's own log-likelihood ratio
-    mixing: Float64  # (AUs, AUs) from the change in each AU's probability to each ratio
-    biases: Float64  # (AUs,)
-
-    def __post_init__(self) -> None:
-        require_shape("the crosstalk's gains", self.gains, None)
-        require_shape("the crosstalk's mixing", self.mixing, len(self.gains), len(self.gains))
-        require_shape("the crosstalk's biases", self.biases, len(self.gains))
-
-    def remove(self, log_ratios: Float64, prior_log_odds: Float64, quality: Floats | float) -> Float64:
-        """Take out of each log-likelihood ratio the part that linked AUs explain."""
-        mixed = probability_changes(log_ratios, prior_log_odds) @ self.mixing
-        return np.asarray(self.gains * log_ratios + mixed + quality * self.biases)
+    def calibration(self, personal: bool) -> ScoreCalibration:
+        return self.personal if personal else self.population
 
 
 def probability_changes(log_ratios: Float64, prior_log_odds: Float64) -> Float64:

@@ -1,6 +1,7 @@
 """What a take's labels leave unsaid: where the face is at rest, and each frame's phase and state."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -34,7 +35,11 @@ def with_neutrals(takes: Sequence[Take], networks: Networks) -> list[Take]:
     That is its own, its coded rest, its subject's neutral take, one of its ends, or its subject's rest in
     another take. Only networks can tell whether an end is at rest.
     """
-    known = [take.neutral or _known_baseline(take) for take in takes]
+    # A stranger's only picture, set against itself, would teach that rest has no noise at all.
+    rows = Counter[str]()
+    for take in takes:
+        rows[take.subject] += len(take)
+    known = [take.neutral or (_known_baseline(take) if rows[take.subject] > 1 else None) for take in takes]
     posed = {
         take.subject: own for take, own in zip(takes, known, strict=True) if own and take.label == NEUTRAL
     }
@@ -49,12 +54,12 @@ def with_neutrals(takes: Sequence[Take], networks: Networks) -> list[Take]:
     ]
 
 
-def mean_neutral(takes: Sequence[Take]) -> Baseline:
-    """The mean of the takes' baselines, for whoever is never seen at rest."""
+def mean_neutral(baselines: Iterable[Baseline | None]) -> Baseline | None:
+    """The mean of those baselines that there are, for whoever is never seen at rest."""
     means = ReadingMeans()
-    for neutral in filter(None, (take.neutral for take in takes)):
+    for neutral in filter(None, baselines):
         means.add({name: Reading(values, 1.0) for name, values in neutral.values.items()})
-    return means.baseline()
+    return mean if (mean := means.baseline()).values else None
 
 
 def guess_phases(take: Take, networks: Networks) -> Int64:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.optimize import minimize
 
-from mien_models.maths.arrays import Bool, Int64
+from mien_models.maths.arrays import Bool, Float32, Int64
 from mien_models.maths.dbn.cases import UNKNOWN
-from mien_models.maths.hmm.loop import OFFSET, ONSET, Loop, class_of_states, phase_of_states
+from mien_models.maths.hmm.loop import OFFSET, ONSET, Loop, class_of_states, phase_of_states, state_of
 from mien_models.measure.expression import ExpressionReader
 from mien_models.model import InputModel, LiveModel, Measurer, Model
 from mien_models.training.data.take import Take
@@ -23,7 +23,7 @@ from mien_models.training.fit.readers import (
     inherit_reader,
     still_evidence,
 )
-from mien_models.vocabulary import Input
+from mien_models.vocabulary import NEUTRAL, Input
 from mien_sensors.errors import InputError
 
 # Shorter, and posteriors are overconfident and a still face flickers. Longer, and faint smiles come late.
@@ -61,6 +61,7 @@ def fit_expressions(
     base: Model | None,
     settings: ExpressionSettings,
     seed: int,
+    class_scores: Mapping[tuple[Input, bool], Float32],
 ) -> ExpressionParts:
     """Fit a reader for each measurer whose takes show every class.
 
@@ -68,8 +69,12 @@ def fit_expressions(
     are still those of `networks`. The fused weights are fitted to stills that both inputs saw.
     """
     live = base.live if base else None
-    loop = _first_loop(classes, settings.class_priors, live)
-    guesses = _guesses(takes, classes, networks)
+    guesses = _guesses(takes, classes, networks, base.classes if base else ())
+    resting = {name for take, _, _ in guesses if take.neutral for name in take.readings.values}
+    if base and live and resting != set(networks) and set(classes) <= set(base.classes):
+        loop = _inherited_loop(live.loop, base.classes, classes)  # the readers that are kept count on it
+    else:
+        loop = _first_loop(classes, settings.class_priors, live)
     inputs, learned_rates, untaught = {}, [], []
     for name, own in networks.items():
         measurers = []
@@ -79,7 +84,8 @@ def fit_expressions(
             lacking = [label for at, label in enumerate(classes) if at not in shown]
             before = _reader(inheritable[name], personal) if name in inheritable else None
             if not lacking:
-                reader, fitted = fit_reader(measured, network, loop, settings.reader, seed)
+                scores = class_scores.get((name, personal))
+                reader, fitted = fit_reader(measured, network, loop, settings.reader, seed, scores)
                 learned_rates.append(fitted.rates_per_s)
                 # Judged on the people it saw, the fit may lower the base's confidence but not raise it.
                 reader = replace(reader, weight=min(reader.weight, before.weight)) if before else reader
@@ -104,7 +110,7 @@ def fit_expressions(
 def adapt_expressions(takes: Sequence[Take], classes: tuple[str, ...], live: LiveModel) -> ExpressionParts:
     """Move the emissions toward one person's takes, and expect the classes that they show."""
     networks = networks_of(live)
-    guesses, inputs = _guesses(takes, classes, networks), {}
+    guesses, inputs = _guesses(takes, classes, networks, classes), {}
     for name, (_, part) in live.inputs.items():
         measurers = []
         for personal, measurer in ((False, part.population), (True, part.personal)):
@@ -138,6 +144,15 @@ def _first_loop(classes: Sequence[str], priors: Mapping[str, float], base: LiveM
     return replace(typical, start=start / start.sum())
 
 
+def _inherited_loop(loop: Loop, old: Sequence[str], new: Sequence[str]) -> Loop:
+    """The same chances and rates, for some of the classes. The others' chances go to rest."""
+    pairs = zip(class_of_states(len(new)), phase_of_states(len(new)), strict=True)
+    states = [state_of(old.index(new[owner]), phase) for owner, phase in pairs]
+    start = loop.start[states]
+    start[0] += np.delete(loop.start, states).sum()
+    return replace(loop, start=start, rates_per_s=loop.rates_per_s[np.ix_(states, states)])
+
+
 def _expecting(loop: Loop, shown: set[int]) -> Loop:
     """An expression that this person has shown is no longer taken to be rarer than any other."""
     owners = class_of_states(loop.classes)
@@ -147,9 +162,17 @@ def _expecting(loop: Loop, shown: set[int]) -> Loop:
     return replace(loop, start=start / start.sum())
 
 
-def _guesses(takes: Sequence[Take], classes: Sequence[str], networks: Networks) -> list[_Guess]:
-    """Whoever is never seen at rest gets the others' mean baseline, so that both measurers are taught."""
-    average = mean_neutral(takes)
+def _guesses(
+    takes: Sequence[Take], classes: Sequence[str], networks: Networks, known: Sequence[str]
+) -> list[_Guess]:
+    """Whoever is never seen at rest gets the others' mean baseline, so that both measurers are taught.
+
+    If nobody has a baseline, the personal readers are better left alone, unless a class is new to them.
+    """
+    average = mean_neutral(take.neutral for take in takes)
+    if not average and not set(classes) <= set(known):
+        resting = (take for take in takes if take.label == NEUTRAL)
+        average = mean_neutral(take.readings.baseline(range(len(take))) for take in resting)
     return [
         (replace(take, neutral=take.neutral or average), *guess_states(take, classes, networks))
         for take in takes

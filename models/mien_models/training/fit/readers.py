@@ -52,11 +52,23 @@ class MeasuredRows:
 
 
 def fit_reader(
-    measured: Sequence[MeasuredRows], network: Network, loop: Loop, settings: ReaderSettings, seed: int
+    measured: Sequence[MeasuredRows],
+    network: Network,
+    loop: Loop,
+    settings: ReaderSettings,
+    seed: int,
+    class_scores: Float32 | None = None,
 ) -> tuple[ExpressionReader, Loop]:
-    """Fit a reader from nothing. Also returns the loop, with the rates that Baum-Welch found."""
+    """Fit a reader from nothing. Also returns the loop, with the rates that Baum-Welch found.
+
+    It also reads any `class_scores`, (embedding, classes), of a network that was taught these classes.
+    """
     states = np.concatenate([one.states for one in measured])
-    projection = _fit_projection(measured, states, network, loop.classes, settings)
+    if class_scores is None and settings.embedding_axes is None:
+        class_scores = network.layers[-1].matrix[:, EXPRESSION_LOGITS]
+    projection = _fit_projection(
+        measured, states, network.embedding_size, class_scores, loop.classes, settings
+    )
     expanded = [_expand(one, projection) for one in measured]
     context = _fit_context(np.concatenate(expanded), states, settings.shrinkage)
     observations = [context.transform(rows) for rows in expanded]
@@ -129,23 +141,26 @@ def class_surprise(evidence: Float64, states: Int64, loop: Loop) -> float:
     return float(-np.mean([true[owner[states] == c].mean() for c in np.unique(owner[states])]))
 
 
-def _is_settled(states: Int64, classes: int) -> Bool:
-    """At rest or at an apex, where the class is plain to see."""
+def is_settled(states: Int64, classes: int) -> Bool:
+    """Tell the states at rest or at an apex, where the class is plain to see."""
     return np.asarray((states == 0) | (phase_of_states(classes)[states] == APEX))
 
 
 def _fit_projection(
-    measured: Sequence[MeasuredRows], states: Int64, network: Network, classes: int, settings: ReaderSettings
+    measured: Sequence[MeasuredRows],
+    states: Int64,
+    embedding_size: int,
+    class_scores: Float32 | None,
+    classes: int,
+    settings: ReaderSettings,
 ) -> Projection:
-    settled = _is_settled(states, classes)
+    settled = is_settled(states, classes)
     descriptions = np.concatenate([one.descriptions for one in measured])[settled]
     mean = descriptions.mean(axis=0, dtype=np.float64)
-    embedding_size, blocks = network.embedding_size, []
-    if settings.embedding_axes is None:
-        logits = network.layers[-1].matrix[:, EXPRESSION_LOGITS]
-        blocks.append(
-            np.pad(logits[:, 1:] - logits[:, :1], ((0, network.features), (0, 0))).astype(np.float64)
-        )
+    blocks = []
+    if class_scores is not None:
+        against_rest = (class_scores[:, 1:] - class_scores[:, :1]).astype(np.float64)
+        blocks.append(np.pad(against_rest, ((0, len(mean) - embedding_size), (0, 0))))
     for columns, count, standardise in (
         (slice(0, embedding_size), settings.embedding_axes, False),
         (slice(embedding_size, None), settings.feature_axes, True),
@@ -203,7 +218,7 @@ def _sequences(measured: Sequence[MeasuredRows], observations: Sequence[Floats])
 def _calibrated_weight(reader: ExpressionReader, loop: Loop, measured: Sequence[MeasuredRows]) -> float:
     states = np.concatenate([one.states for one in measured])
     evidence = np.concatenate([still_evidence(reader, c.descriptions) * c.quality[:, None] for c in measured])
-    settled = _is_settled(states, loop.classes)
+    settled = is_settled(states, loop.classes)
     evidence, states = evidence[settled], states[settled]
     return float(
         minimize_scalar(lambda weight: class_surprise(weight * evidence, states, loop), bounds=(0.05, 1.5)).x

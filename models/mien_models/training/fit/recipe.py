@@ -16,15 +16,15 @@ from mien_models.card import ModelCard
 from mien_models.maths.dbn.cases import UNKNOWN, TimedLabels
 from mien_models.maths.hmm.loop import MAX_CLASSES
 from mien_models.measure.actions.model import ActionModel
-from mien_models.measure.cover import CoverNetwork
 from mien_models.measure.features import ColorFeatures, DepthFeatures
 from mien_models.model import LiveModel, Model
 from mien_models.observe.readings import VALUE_COUNTS
 from mien_models.training.data.datasets.labels import in_order
 from mien_models.training.data.take import Take
 from mien_models.training.data.workers import Workers
-from mien_models.training.fit.actions.frames import action_frames
+from mien_models.training.fit.actions.frames import action_frames, input_frames
 from mien_models.training.fit.actions.model import fit_action_model, measurable_aus
+from mien_models.training.fit.actions.settling import settle
 from mien_models.training.fit.annotation import with_neutrals
 from mien_models.training.fit.descent import Schedule
 from mien_models.training.fit.expressions import (
@@ -33,6 +33,7 @@ from mien_models.training.fit.expressions import (
     adapt_expressions,
     fit_expressions,
 )
+from mien_models.training.fit.fine_tuning import ClassScores, split_for_readers, tune_aus, tune_classes
 from mien_models.training.fit.measuring import Networks, networks_of
 from mien_models.training.fit.networks import fit_networks
 from mien_models.vocabulary import AUS, NEUTRAL, Input
@@ -68,6 +69,10 @@ class Recipe:
     expressions: ExpressionSettings = field(default_factory=ExpressionSettings)
     # AUs over time, without pictures, for the DBN's transitions. Else they come from the coded takes.
     behaviour: Sequence[TimedLabels] = ()
+    # Whether the base's networks are taught the takes' AUs and classes, which needs PyTorch.
+    fine_tunes: bool = False
+    # Whether a base's links between AUs are learned anew, even if that moves an input without takes.
+    relinks: bool = False
 
 
 def fit(
@@ -79,7 +84,7 @@ def fit(
 ) -> Model:
     """Train the parts that the takes can teach, and keep the rest from `base`, which must be a live model.
 
-    Networks start from the base's. The card is the base's too, but for the AUs that each input can't see.
+    The card is the base's too, but for the AUs that each input can't see.
     """
     recipe, workers = recipe or Recipe(), workers or Workers()
     roles, live = recipe.roles or Roles.keeping_networks(takes, seed), live_part(base) if base else None
@@ -101,30 +106,34 @@ def fit(
     networks |= trained
     if lacking := [name for name in VALUE_COUNTS if name not in networks]:
         raise InputError(f"without a base model, the networks need takes with a face in {lacking[0]}")
-    kept = {name: part for name, (_, part) in live.inputs.items() if name not in trained} if live else {}
-    jobs: list[Callable[[], Any]] = [
-        partial(_fit_actions, for_actions, for_calibration, recipe.behaviour, networks, live, seed)
-    ]
-    if len(classes) > 1:
-        jobs.append(
-            partial(fit_expressions, for_expressions, classes, networks, kept, base, recipe.expressions, seed)
-        )
-    actions, *fitted = workers.run(jobs, "Fitting the HMM and the DBN")
+    for_actions, for_calibration = _coded(for_actions), _coded(for_calibration)
+    expressions = partial(fit_expressions, classes=classes, base=base, settings=recipe.expressions, seed=seed)
 
-    if not (fitted or actions):
-        raise InputError(
-            "there is nothing to learn: no take has a label besides neutral, and no AU is coded both present "
-            "and absent in enough frames of enough people"
-        )
-    if live and not trained:
-        actions = actions or live.actions
-    if not actions:
-        raise InputError("new networks need takes with coded AUs, to calibrate what they measure")
-    if fitted:
-        live = _assembled(networks, fitted[0], actions, live.cover if live else None)
+    if base and live and not trained:
+        retrained = _retrain_actions(for_actions, for_calibration, live, recipe, seed)
+        live, scores = retrained or live, ClassScores()
+        if len(classes) > 1:
+            if recipe.fine_tunes:
+                for_tuning, for_expressions = split_for_readers(for_expressions, seed)
+                live, scores = tune_classes(live, for_tuning, classes, seed)
+            networks, kept = networks_of(live), {name: part for name, (_, part) in live.inputs.items()}
+            parts = expressions(for_expressions, networks=networks, inheritable=kept, class_scores=scores)
+            live = _assembled(networks, parts, live.actions, live)
+        elif retrained:
+            classes = base.classes
+        else:
+            raise InputError(
+                "there is nothing to learn: no take has a label besides neutral, and no AU is coded both "
+                "present and absent in enough frames of enough people"
+            )
     else:
-        assert base and live
-        classes, live = base.classes, replace(live, actions=actions)
+        kept = {name: part for name, (_, part) in live.inputs.items() if name not in trained} if live else {}
+        jobs: list[Callable[[], Any]] = [
+            partial(_fit_actions, for_actions, for_calibration, recipe.behaviour, networks, live, seed),
+            partial(expressions, for_expressions, networks=networks, inheritable=kept, class_scores={}),
+        ]
+        actions, parts = workers.run(jobs, "Fitting the HMM and the DBN")
+        live = _assembled(networks, parts, actions, live)
     unseen = {
         str(name): tuple(au for au in AUS if au not in live.actions.visible(name)) for name in live.inputs
     }
@@ -136,7 +145,7 @@ def adapt(takes: Sequence[Take], base: Model) -> Model:
     live = live_part(base)
     networks = networks_of(live)
     parts = adapt_expressions(with_neutrals(takes, networks), base.classes, live)
-    return replace(base, live=_assembled(networks, parts, live.actions, live.cover))
+    return replace(base, live=_assembled(networks, parts, live.actions, live))
 
 
 def live_part(base: Model) -> LiveModel:
@@ -148,6 +157,18 @@ def live_part(base: Model) -> LiveModel:
     return base.live
 
 
+def _coded(takes: Sequence[Take]) -> list[Take]:
+    return [
+        take
+        for take in takes
+        if take.coding and take.readings.values and (take.coding.present != UNKNOWN).any()
+    ]
+
+
+def _timed(takes: Sequence[Take]) -> list[TimedLabels]:
+    return [(take.readings.time_s, take.coding.present) for take in takes if take.coding and not take.stills]
+
+
 def _fit_actions(
     taught: Sequence[Take],
     held_out: Sequence[Take],
@@ -155,29 +176,41 @@ def _fit_actions(
     networks: Networks,
     base: LiveModel | None,
     seed: int,
-) -> ActionModel | None:
-    """None if the takes can teach no AU's measurement."""
-    taught, held_out = (
-        [take for take in part if take.coding and take.readings.values] for part in (taught, held_out)
+) -> ActionModel:
+    """The action model for new networks."""
+    frames = action_frames(taught, held_out, networks) if held_out else None
+    if not (frames and measurable_aus(frames)):
+        raise InputError("new networks need takes with coded AUs, to calibrate what they measure")
+    return fit_action_model(
+        frames, behaviour or _timed([*taught, *held_out]), base.actions if base else None, seed
     )
-    sequences = [(take.readings.time_s, take.coding.present) for take in (*taught, *held_out) if take.coding]
-    if all((present == UNKNOWN).all() for _, present in sequences):
+
+
+def _retrain_actions(
+    taught: Sequence[Take], held_out: Sequence[Take], base: LiveModel, recipe: Recipe, seed: int
+) -> LiveModel | None:
+    """The base, with the AU measurements that the takes can teach. None if there are none."""
+    before = action_frames(taught, held_out, networks_of(base)) if held_out else None
+    if not (before and (aus := measurable_aus(before))):
         return None
-    frames = action_frames(taught, held_out, networks)
-    if not measurable_aus(frames):
-        return None
-    timed = behaviour or [
-        one for one, take in zip(sequences, (*taught, *held_out), strict=True) if not take.stills
-    ]
-    return fit_action_model(frames, timed, base.actions if base else None, seed)
+    frames, live = before, base
+    if recipe.fine_tunes:
+        # A trial without the held-out people shows how far to believe the networks. Then they learn from all.
+        trial, tuned = tune_aus(base, taught, aus, seed)
+        frames = replace(before, inputs=input_frames(taught, held_out, networks_of(trial)))
+        live, _ = tune_aus(base, [*taught, *held_out], tuned, seed)
+    teaches_all = all(name in aus and all(aus[name].values()) for name in base.inputs)
+    sequences = recipe.behaviour or _timed([*taught, *held_out])
+    actions = fit_action_model(frames, sequences, base.actions, seed, not (recipe.relinks or teaches_all))
+    return replace(live, actions=settle(actions, frames, aus, base.actions, before))
 
 
 def _assembled(
-    networks: Networks, parts: ExpressionParts, actions: ActionModel, cover: CoverNetwork | None
+    networks: Networks, parts: ExpressionParts, actions: ActionModel, base: LiveModel | None
 ) -> LiveModel:
     color_features = networks["color"].features
     assert isinstance(color_features, ColorFeatures)
-    depth, color = parts.inputs["depth"], parts.inputs["color"]
-    return LiveModel(
-        parts.loop, DepthFeatures(), color_features, depth, color, parts.fused_weights, actions, cover
-    )
+    depth, color, fused = parts.inputs["depth"], parts.inputs["color"], parts.fused_weights
+    if base:
+        return replace(base, loop=parts.loop, depth=depth, color=color, fused_weights=fused, actions=actions)
+    return LiveModel(parts.loop, DepthFeatures(), color_features, depth, color, fused, actions)

@@ -51,7 +51,8 @@ def read_dataset(data: Path) -> Dataset:
 
 def inputs_of(dataset: Dataset) -> Iterator[Path | SourceSpec]:
     """Yield each file and recording that reading the data set may open."""
-    yield from (dataset.path, *dataset.named_files, *(take.source for take in dataset.takes))
+    yield from (dataset.path, *dataset.named_files)
+    yield from (take.source for take in dataset.takes)
     for folder in folders_within(dataset.path, _DEEPEST_LABELS):
         with suppress(InputError):
             yield from files.numbered(folder, _LABEL_SUFFIXES)

@@ -18,14 +18,7 @@ def action_frames(taught: Sequence[Take], held_out: Sequence[Take], networks: Ne
     """A row for each frame of these takes. Those held out are for calibration alone."""
     takes, taught_rows = [*taught, *held_out], sum(map(len, taught))
     codings = [take.coding or Coding.blank(take.readings.index) for take in takes]
-    inputs = {}
-    for name, own in networks.items():
-        if any(name in take.readings.values for take in takes):
-            quality = [np.nan_to_num(take.readings.quality.get(name, np.zeros(len(take)))) for take in takes]
-            population, personal = (
-                _outputs(taught_rows, held_out, name, own, mode) for mode in (False, True)
-            )
-            inputs[name] = InputFrames(np.concatenate(quality), population, personal)
+    inputs = input_frames(taught, held_out, networks)
     return ActionFrames(
         labels=np.concatenate([coding.present for coding in codings]),
         intensities=np.concatenate([coding.intensity for coding in codings]),
@@ -33,6 +26,21 @@ def action_frames(taught: Sequence[Take], held_out: Sequence[Take], networks: Ne
         inputs=inputs,
         appearance=_appearance(takes) if "color" in inputs else None,
     )
+
+
+def input_frames(
+    taught: Sequence[Take], held_out: Sequence[Take], networks: Networks
+) -> dict[Input, InputFrames]:
+    """The part of `action_frames` that depends on the networks."""
+    takes, taught_rows, inputs = [*taught, *held_out], sum(map(len, taught)), {}
+    for name, own in networks.items():
+        if any(name in take.readings.values for take in takes):
+            quality = [np.nan_to_num(take.readings.quality.get(name, np.zeros(len(take)))) for take in takes]
+            population, personal = (
+                _outputs(taught_rows, held_out, name, own, mode) for mode in (False, True)
+            )
+            inputs[name] = InputFrames(np.concatenate(quality), population, personal)
+    return inputs
 
 
 def _outputs(

@@ -22,18 +22,25 @@ _STEP_S = 1 / 30
 
 
 def fit_action_model(
-    frames: ActionFrames, sequences: Sequence[TimedLabels], base: ActionModel | None = None, seed: int = 0
+    frames: ActionFrames,
+    sequences: Sequence[TimedLabels],
+    base: ActionModel | None = None,
+    seed: int = 0,
+    keeps_links: bool = False,
 ) -> ActionModel:
     """Learn whatever has enough labels. The rest stays as in `base`, or without one can't be seen.
 
     The static network and the measurements learn from `frames`, and the transitions from `sequences`.
+    `keeps_links` leaves the base's DBN and crosstalk, which every input shares.
     """
     if base is not None and base.aus != AUS:
         raise ValueError("the base model must have all of Mien's AUs")
     count = len(AUS)
     slices = Cases(frames.labels)
     start = base or _untrained(slices)
-    transitions = Cases.of_transitions(sequences, count, start.network.step_s)
+    network = start.network
+    if not keeps_links:
+        network = fit_dbn(network, slices, Cases.of_transitions(sequences, count, network.step_s))
 
     aus = measurable_aus(frames)
     appearance = start.appearance
@@ -42,11 +49,11 @@ def fit_action_model(
         appearance = fit_appearance(frames, frames.appearance, aus["color"], appearance, random)
     model = replace(
         start,
-        network=fit_dbn(start.network, slices, transitions),
+        network=network,
         inputs={name: silent_input(count) for name in aus} | start.inputs,
         appearance=appearance,
     )
-    return calibrate(model, frames, aus)
+    return calibrate(model, frames, aus, keeps_links)
 
 
 def measurable_aus(frames: ActionFrames) -> dict[Input, dict[bool, list[int]]]:

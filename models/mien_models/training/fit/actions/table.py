@@ -1,15 +1,19 @@
 """What the action model learns from: one row per frame, with AUs in the order of `vocabulary.AUS`."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from mien_models.maths.arrays import Bool, Float32, Floats, Int32, Int64, require, require_shape
+from mien_models.maths.arrays import Bool, Float32, Float64, Floats, Int32, Int64, require, require_shape
 from mien_models.maths.dbn.cases import Labels
 from mien_models.vocabulary import AUS, Input
 
 # An AU is learned from no fewer frames with it, and without it.
 MIN_EXAMPLES = 10
+
+# Columns of AUs, by input and by whether the baseline is personal.
+MeasurableAus = Mapping[Input, Mapping[bool, Sequence[int]]]
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,11 @@ class ActionFrames:
         """The held-out rows for which this input's network has an output."""
         has_output = np.isfinite(self.outputs(name, personal).logits).all(axis=1)
         return np.flatnonzero(self.held_out & has_output & self.readable(name, personal))
+
+    def log_odds(self, name: Input, personal: bool) -> Float64:
+        """How common each AU is in the rows for calibration."""
+        labels = self.labels[self.calibration_rows(name, personal)]
+        return np.asarray(np.log(((labels == 1).sum(axis=0) + 0.5) / ((labels == 0).sum(axis=0) + 0.5)))
 
 
 def has_both_states(labels: Labels, at_least: int) -> Bool:

@@ -1,0 +1,32 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from mien_models.maths.projection import Projection
+from mien_models.measure.network import OUTPUTS, Network
+from mien_models.training.fit.branches import grow_branch
+from tests import needs
+
+
+@pytest.mark.parametrize("hidden", [(8,), (8, 7, 6)])
+def test_a_branch_learns_new_scores_and_the_old_outputs_stay(hidden):
+    torch, random = needs.torch(), np.random.default_rng(0)
+    layers = (
+        Projection(random.standard_normal(shape, np.float32) / 4, np.ones(shape[1], np.float32))
+        for shape in pairwise((30, *hidden, OUTPUTS))
+    )
+    network, start = (
+        Network(tuple(layers)),
+        Projection(np.full((hidden[-1], 2), 0.1, np.float32), np.zeros(2, np.float32)),
+    )
+    causes = random.standard_normal((600, 2), np.float32)
+    features = 7 + 3 * np.repeat(causes, 15, axis=1)
+    loss = torch.nn.functional.mse_loss
+    grown, scores = grow_branch(network, start, features[:500], causes[:500] + 1, loss, seed=0)
+
+    embedding, outputs = grown.run(features[500:])
+    np.testing.assert_allclose(outputs, network.run(features[500:])[1], atol=1e-4)
+    # Trained under noise, the scores are off by a constant, which their calibration takes out.
+    errors = scores.transform(embedding) - causes[500:] - 1
+    assert errors.std(axis=0).max() < 0.25 and np.abs(errors.mean(axis=0)).max() < 1
