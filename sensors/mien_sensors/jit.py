@@ -1,6 +1,12 @@
 """The one way that kernels are compiled."""
 
+import os
+import stat
+import sys
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,6 +18,34 @@ _RELAXED_ARITHMETIC = {"reassoc", "contract", "arcp", "nsz"}
 
 
 def kernel(function: Function) -> Function:
-    """Compile with Numba, cached on disk and free of the GIL, keeping the function's type."""
-    compiler = numba.njit(cache=True, nogil=True, fastmath=_RELAXED_ARITHMETIC, error_model="numpy")
+    """Compile with Numba, free of the GIL and keeping the function's type.
+
+    The result is cached beside the code, else in the user's home, else in the temporary folder, else nowhere.
+    """
+    with suppress(RuntimeError):  # Numba has nowhere to write
+        return _compiled(function, cache=True)
+    configured = numba.config.CACHE_DIR
+    try:
+        numba.config.CACHE_DIR = str(_private_folder())
+        return _compiled(function, cache=True)
+    except (OSError, RuntimeError):
+        return _compiled(function, cache=False)
+    finally:
+        numba.config.CACHE_DIR = configured
+
+
+def _compiled(function: Function, cache: bool) -> Function:
+    compiler = numba.njit(cache=cache, nogil=True, fastmath=_RELAXED_ARITHMETIC, error_model="numpy")
     return cast(Function, compiler(function))
+
+
+def _private_folder() -> Path:
+    """Make a temporary folder that nobody else can write to: what is cached there gets run."""
+    if sys.platform == "win32":  # where each user has a temporary folder
+        return Path(tempfile.gettempdir(), "mien-kernels")
+    folder = Path(tempfile.gettempdir(), f"mien-kernels-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
+        raise PermissionError(f"{folder} is not this user's alone")
+    return folder
