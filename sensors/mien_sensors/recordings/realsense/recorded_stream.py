@@ -1,5 +1,6 @@
 """One stream of a RealSense recording, read image by image without dropping any."""
 
+import math
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ from mien_sensors.cameras.realsense.sdk import FILE_REMEDY, new_context
 from mien_sensors.errors import SourceError
 
 _PATIENCE_S = 10.0
+# The SDK starts in a thread of its own, and until then says that it has stopped.
+_STARTING_S = 3.0
 # The playback's position runs a few images ahead, and is gone by the time the last ones are read.
 _SLACK_IMAGES = 5
 
@@ -51,6 +54,7 @@ class RecordedStream:
     def __enter__(self) -> Self:
         self._playback.set_real_time(False)  # only before the start does this keep every image
         self._pipeline.start(self._config)
+        self._started_by_s = time.monotonic() + _STARTING_S
         try:
             self.current = self._read()
             self.following = self.current and self._read()
@@ -80,12 +84,14 @@ class RecordedStream:
         deadline = time.monotonic() + _PATIENCE_S
         while time.monotonic() < deadline:
             # The end is a time-out. Ask first, so that an image that arrives with the end is not missed.
-            ended = self._playback.current_status() == self._stopped
+            if not (ended := self._playback.current_status() == self._stopped):
+                self._started_by_s = -math.inf
             arrived, frameset = self._pipeline.try_wait_for_frames(50)
             if arrived and self._clock.is_new(image := frameset[0]):
+                self._started_by_s = -math.inf
                 time_s = self._clock.time_s(image)
                 self._reached_s = max(self._reached_s, time_s, self._playback.get_position() / 1e9)
                 return TimedImage(image, time_s)
-            if ended and not arrived:
+            if ended and not arrived and time.monotonic() > self._started_by_s:
                 return None
         raise SourceError(f"{self._path}: playback is stuck. {FILE_REMEDY}")
