@@ -61,6 +61,12 @@ class Analyzer:
         self._model = model
         self.people.set_model(model)
 
+    def set_stills(self, stills: bool) -> None:
+        """Say whether the frames that follow are unrelated pictures."""
+        if stills != self._stills:
+            self._stills = self.people.stills = stills
+            self.reset()
+
     def step(self, frame: Frame) -> list[Face]:
         """Analyse the next frame and return its faces, largest first. Keeps no pixels."""
         if self._stills or frame.sequence != self._sequence:

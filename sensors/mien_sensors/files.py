@@ -2,15 +2,28 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from mien_sensors.errors import SourceError
 
-IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+IMAGE_SUFFIXES = frozenset(
+    {".avif", ".bmp", ".heic", ".heif", ".hif", ".jfif", ".jpe", ".jpeg", ".jpg"}
+    | {".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+)
+VIDEO_SUFFIXES = frozenset(
+    {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"}
+    | {".mts", ".ogv", ".ts", ".webm", ".wmv", ".y4m"}
+)
+REALSENSE_SUFFIXES = frozenset({".bag", ".db3"})
 MESH_SUFFIX = ".wrl"
 INTRINSICS_NAME = "intrinsic.json"
+# Open3D's own examples use each of these names. Of several, the first counts.
+CALIBRATION_NAMES = (INTRINSICS_NAME, "camera_intrinsic.json")
+COLOR_FOLDER_NAMES = ("color", "rgb", "image")
 TIMESTAMPS_NAME = "timestamps.csv"
+_SYSTEM_NAMES = {"__macosx", "@eadir", "desktop.ini", "thumbs.db"}
+_NAMES_SHOWN = 3
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:
@@ -35,6 +48,26 @@ def subfolders(folder: Path) -> list[Path]:
 def child(folder: Path, name: str) -> Path | None:
     """Find the file or folder of this name, in any letter case."""
     return next((Path(entry) for entry in _entries(folder) if entry.name.casefold() == name.casefold()), None)
+
+
+def children(folder: Path, names: Sequence[str]) -> list[Path]:
+    """Find those of these files or folders that exist, in the order of their names."""
+    found = {entry.name.casefold(): entry for entry in _entries(folder)}
+    return [Path(found[name]) for name in names if name in found]
+
+
+def left_out(folder: Path, read: Iterable[Path]) -> list[Path]:
+    """List what a folder holds beside `read`, apart from what operating systems leave there."""
+    names = {path.name for path in read}
+    others = (Path(entry) for entry in _entries(folder) if entry.name not in names)
+    wanted = (path for path in others if path.name.casefold() not in _SYSTEM_NAMES)
+    return sorted(wanted, key=lambda path: natural_order(path.name))
+
+
+def some_names(paths: Sequence[Path]) -> str:
+    """Name the first few files, and count the rest."""
+    more = f" and {len(paths) - _NAMES_SHOWN:,} more" if len(paths) > _NAMES_SHOWN else ""
+    return ", ".join(path.name + "/" * path.is_dir() for path in paths[:_NAMES_SHOWN]) + more
 
 
 def read_bytes(path: Path, limit_bytes: int) -> bytes:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+# In one picture of a file. The largest phone sensors have 200 million.
+MAX_PIXELS = 210_000_000
+
 
 @dataclass(frozen=True, slots=True)
 class Intrinsics:
@@ -32,6 +35,7 @@ class DepthImage:
     unit_mm: float  # millimetres per step of `pixels`
     intrinsics: Intrinsics
     time_s: float
+    unit_stated_in: str | None = None  # where a user gave the `depth_scale`; None if a camera did
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +82,11 @@ class BadFrame:
     time_s: float
     error: str
     file: str | None = None
+
+
+def too_many_pixels(width: int, height: int) -> str:
+    """Word the refusal of a picture beyond `MAX_PIXELS`, to follow the file's name."""
+    return f"is {width:,}×{height:,}, over the limit of {MAX_PIXELS // 10**6} million pixels. Scale it down"
 
 
 def box_in_picture(

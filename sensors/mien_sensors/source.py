@@ -18,6 +18,8 @@ class SourceInfo:
     fps: float  # nominal
     frame_count: int | None = None  # where it is known without reading everything
     notes: tuple[str, ...] = ()  # what the user should hear, such as a step down on USB 2
+    stills: bool = False  # its frames are unrelated pictures
+    read_as: str | None = None  # where the source had to choose between stills and a sequence: which, and why
 
 
 class Source(Protocol):

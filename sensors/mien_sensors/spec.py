@@ -74,7 +74,7 @@ class SourceSpec:
 
                 return ImageFiles(path, self.frames)
             case "video":
-                from mien_sensors.recordings.video import VideoFile
+                from mien_sensors.recordings.video.file import VideoFile
 
                 return VideoFile(path, self.frames)
         raise ValueError(f"{self.kind} is no kind of recording")
@@ -109,15 +109,15 @@ def parse_source(text: str) -> SourceSpec:
 
 def _kind_of_file(path: Path) -> str:
     suffix = path.suffix.lower()
-    if suffix == files.MESH_SUFFIX or path.name.lower() == files.INTRINSICS_NAME:
+    if suffix == files.MESH_SUFFIX or path.name.lower() in files.CALIBRATION_NAMES:
         raise InputError(f"{path} is one part of a recording. Name its folder instead")
-    if suffix in (".bag", ".db3"):
+    if suffix in files.REALSENSE_SUFFIXES:
         return "bag"
     return "images" if suffix in files.IMAGE_SUFFIXES else "video"
 
 
 def _kind_of_folder(folder: Path) -> str:
-    if files.child(folder, files.INTRINSICS_NAME):
+    if files.children(folder, files.CALIBRATION_NAMES):
         return "rgbd"
     if files.child(folder, "depth"):
         raise InputError(
@@ -126,7 +126,15 @@ def _kind_of_folder(folder: Path) -> str:
         )
     if _holds_meshes(folder, levels_below=2):
         return "bu4dfe"
-    if files.numbered(folder, files.IMAGE_SUFFIXES):
+    images = files.numbered(folder, files.IMAGE_SUFFIXES)
+    videos = files.numbered(folder, files.VIDEO_SUFFIXES | files.REALSENSE_SUFFIXES)
+    if len(videos) >= max(len(images), 1):  # the images may be no more than their thumbnails
+        or_images = f". For its images alone, name {folder / ('*' + images[0].suffix)}" if images else ""
+        raise InputError(
+            f"{folder} holds recordings ({files.some_names(videos)}), and each is a source of its own. "
+            f"Name them, as in {folder / ('*' + videos[0].suffix)}{or_images}"
+        )
+    if images:
         return "images"
     raise InputError(
         f"{folder} holds no recording: no {files.INTRINSICS_NAME}, images or .wrl meshes. "

@@ -1,17 +1,20 @@
 """Decoding video with FFmpeg, for files and network cameras alike."""
 
+import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 import av
 import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
 
-from mien_sensors.frame import ColorImage, Intrinsics
+from mien_sensors.frame import MAX_PIXELS, ColorImage, Intrinsics
 
-_STATE_THEIR_LENGTH = ("mov", "matroska", "flv")
+# Beyond any anamorphic format, so such a figure is damaged.
+_MOST_STRETCH = 8
 
 
 def ffmpeg_cause(error: av.FFmpegError) -> str:
@@ -27,27 +30,20 @@ class VideoDecoder:
         self.stream = container.streams.video[0]
         rate = self.stream.average_rate or self.stream.guessed_rate
         self.fps = float(rate) if rate and rate <= 1000 else 30.0
+        context = self.stream.codec_context
+        context.options = {**context.options, "max_pixels": str(MAX_PIXELS)}
+        self.codec = context.name
+        self.clock_may_restart = bool(container.format.flags & cast(int, av.format.Flags.ts_discont.value))
+        self._first_coded_aspect: Fraction | None = None
         self._reformatter = VideoReformatter()
 
     def pictures(self) -> Iterator[av.VideoFrame | str]:
-        """Yield each picture in turn, or why it is missing."""
-        timed = [stream for stream in self.container.streams if stream.type in ("video", "audio", "subtitle")]
-        reached_s = 0.0
+        """Yield each picture of a live stream in turn, or why it is missing."""
         try:
-            for packet in self.container.demux(timed):
-                if packet.pts is not None and packet.time_base:
-                    reached_s = max(
-                        reached_s, float((packet.pts + (packet.duration or 0)) * packet.time_base)
-                    )
-                if packet.stream is self.stream:
-                    yield from self._decode(packet)
+            for packet in self.container.demux(self.stream):
+                yield from self._decode(packet)
         except av.FFmpegError as error:
             yield f"the rest can't be read ({ffmpeg_cause(error)})"
-            return
-        # To FFmpeg, a file that is cut short simply ends.
-        stated_s = (self.container.duration or 0) / av.time_base
-        if self.container.format.name.startswith(_STATE_THEIR_LENGTH) and reached_s < stated_s - 0.5:
-            yield f"it is cut short, at {reached_s:.1f} of {stated_s:.1f} s"
 
     def _decode(self, packet: "av.Packet[Any]") -> Sequence[av.VideoFrame | str]:
         try:
@@ -55,9 +51,35 @@ class VideoDecoder:
         except av.FFmpegError as error:
             return [f"a frame can't be decoded ({ffmpeg_cause(error)})"]
 
-    def color_image(self, picture: av.VideoFrame, time_s: float) -> ColorImage:
-        """Convert a picture to upright BGR with square pixels."""
-        width = round(picture.width * (self.stream.sample_aspect_ratio or Fraction(1)))
-        pixels = self._reformatter.reformat(picture, width=width, format="bgr24").to_ndarray()
-        upright = np.array(np.rot90(pixels, round(picture.rotation / 90)), np.uint8, order="C")
+    def pixel_aspect(self) -> Fraction:
+        """Return the width of a pixel over its height, in the packet that was decoded last.
+
+        A container's figure overrides the codec's, until the codec's changes. A broadcast stream has none.
+        """
+        coded = self.stream.codec_context.sample_aspect_ratio or Fraction(1)
+        self._first_coded_aspect = self._first_coded_aspect or coded
+        as_at_first = coded == self._first_coded_aspect and not self.clock_may_restart
+        aspect = (self.stream.sample_aspect_ratio or coded) if as_at_first else coded
+        return aspect if 1 / _MOST_STRETCH <= aspect <= _MOST_STRETCH else Fraction(1)
+
+    def color_image(
+        self, picture: av.VideoFrame, time_s: float, aspect: Fraction | None = None
+    ) -> ColorImage:
+        """Convert a picture to BGR as a player shows it: upright, unmirrored and with square pixels."""
+        width, height = picture.width * (aspect or self.pixel_aspect()), picture.height
+        shrink = min(math.sqrt(MAX_PIXELS / (width * height)), 1)  # stretching may pass the limit
+        columns, rows = (max(round(side * shrink), 1) for side in (width, height))
+        pixels = self._reformatter.reformat(picture, columns, rows, "bgr24").to_ndarray()
+        upright = np.array(_as_displayed(pixels, picture), np.uint8, order="C")
         return ColorImage(upright, Intrinsics.assumed(upright.shape[1], upright.shape[0]), time_s)
+
+
+def _as_displayed(pixels: NDArray[Any], picture: av.VideoFrame) -> NDArray[Any]:
+    """Apply the display matrix, which takes (x, y) to (a·x + c·y, b·x + d·y), to the nearest quarter turn."""
+    matrix = picture.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return pixels
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    if abs(b) + abs(c) > abs(a) + abs(d):
+        pixels, a, d = pixels.swapaxes(0, 1), c, b
+    return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]

@@ -1,11 +1,13 @@
 """`--neutral [NAME=]SOURCE`: a saved baseline, or any source that shows the person at rest."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
 from mien.session import source_inputs
 from mien_models.analyzer import baseline_from_frames
 from mien_models.measure.baseline import Baseline, baseline_from_bytes
+from mien_models.observe.depth_scale import DepthScaleError
 from mien_models.storage import MAX_BASELINE_BYTES
 from mien_models.vocabulary import Use
 from mien_sensors.errors import InputError, SourceError
@@ -14,6 +16,7 @@ from mien_sensors.source import Source
 from mien_sensors.spec import SourceSpec, parse_source
 
 CAMERA_NEUTRAL_S = 3.0
+_log = logging.getLogger(__name__)
 
 
 def load_neutral(text: str, use: Use | None) -> Baseline:
@@ -23,8 +26,12 @@ def load_neutral(text: str, use: Use | None) -> Baseline:
     spec = parse_source(text)
     with spec.open() as source:
         source_inputs(source.info, use)  # refuses a --use that this source would ignore
+        for note in source.info.notes:
+            _log.warning("--neutral %s: %s", spec.description, note)
         try:
             return baseline_from_frames(_frames(source), use)
+        except DepthScaleError as error:
+            raise SourceError(f"--neutral {spec.description}: {error}") from None
         except SourceError:
             raise
         except InputError as error:
@@ -53,10 +60,14 @@ def _saved_baseline(path: Path) -> bytes | None:
 
 def _frames(source: Source) -> Iterator[Frame]:
     """Yield all that can be read of a recording, or the first seconds from a camera."""
-    first_s = None
+    first_s, unreadable = None, []
     for frame in source:
         first_s = frame.time_s if first_s is None else first_s
         if source.info.live and frame.time_s - first_s > CAMERA_NEUTRAL_S:
-            return
+            break
         if isinstance(frame, Frame):
             yield frame
+        else:
+            unreadable.append(frame.error)
+    if unreadable:
+        _log.warning("--neutral goes without %d unreadable frames. %s", len(unreadable), unreadable[0])

@@ -1,5 +1,6 @@
 """Every frame of some sources, in order and in this process: the core of `mien analyze`."""
 
+import logging
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,10 +15,11 @@ from mien.protocol.text import valid_text
 from mien.session import Analysed, Session, check_model
 from mien_models.analyzer import load_sound_model
 from mien_models.vocabulary import Use
-from mien_sensors.errors import InputError
-from mien_sensors.source import Source
+from mien_sensors.errors import InputError, SourceError
+from mien_sensors.source import Source, SourceInfo
 
 Location = str | PathLike[str]
+_log = logging.getLogger(__name__)
 
 
 class OfflineAnalysis:
@@ -53,6 +55,7 @@ class OfflineAnalysis:
         check_model(
             self.model, model_name, use=use, stills=stills, aus_only=aus_only, neutral=bool(neutral_sources)
         )
+        self._stills = stills
         self.classes = () if aus_only else self.model.classes
         self.baselines = {stream: load_neutral(text, use) for stream, text in neutral_sources.items()}
         self.inputs = [*self.sources.values(), model, *map(neutral_input, neutral_sources.values())]
@@ -70,12 +73,24 @@ class OfflineAnalysis:
     def frames(self, stream: str, source: Source) -> Iterator[Analysed]:
         """Analyse each frame of a stream's source, which has been entered."""
         description = valid_text(self.sources[stream].description)
-        for analysed in map(self._session(stream, source).step, source):
+        session = self._session(stream, source)
+        for analysed in map(session.step, source):
+            if session.wrong_scale:
+                raise SourceError(f"{source.info.description}: {session.wrong_scale}")
             message = analysed.message
             yield replace(
                 analysed,
                 message=without_paths(message) if self._aus_only else {**message, "source": description},
             )
+
+    def notes(self, stream: str, source: SourceInfo) -> list[str]:
+        """List what the user should hear about how a stream's source is read."""
+        notes = list(source.notes)
+        if source.read_as and not self._stills:
+            notes.append(source.read_as)
+            if source.stills and stream in self.baselines:
+                notes.append("--neutral is taken to be that of the largest face in every picture")
+        return notes
 
     def _session(self, stream: str, source: Source) -> Session:
         session = self._new_session(stream, neutral=self.baselines.get(stream))
@@ -100,6 +115,7 @@ def analyze(
     """Yield the message of every frame of each source in turn. The options are those of `mien analyze`.
 
     Bad input raises `InputError`. A frame that can't be read has an `error`, and None for `faces`.
+    What the command says about a source, such as the files that it leaves out, is logged as a warning.
     """
     if not sources:
         raise InputError("Name a source to analyse, such as 'demo'.")
@@ -120,6 +136,8 @@ def analyze(
     def messages() -> Generator[FrameMessage]:
         for stream, spec in analysis.sources.items():
             with spec.open() as source:
+                for note in analysis.notes(stream, source.info):
+                    _log.warning("%s: %s", source.info.description, note)
                 for analysed in analysis.frames(stream, source):
                     yield analysed.message
 

@@ -10,6 +10,7 @@ from mien_models.analyzer import Analyzer
 from mien_models.follow.pins import Pin
 from mien_models.measure.baseline import Baseline
 from mien_models.model import Model
+from mien_models.observe.depth_scale import DepthScaleError
 from mien_models.results import Face, FaceView
 from mien_models.vocabulary import Input, Use
 from mien_sensors.errors import InputError
@@ -55,17 +56,22 @@ class Session:
         self._analyzer = Analyzer(model, use, stills, max_faces, neutral, pins)
         self.people = self._analyzer.people
         self._stream, self._model, self._model_name = stream, model, model_name
-        self._use, self._aus_only = use, aus_only
+        self._use, self._stills, self._aus_only = use, stills, aus_only
+        self.wrong_scale: DepthScaleError | None = None  # once a frame has shown it; later ones fail alike
         self._inputs: set[Input] = set()  # all that the source is known to have
         self._recorded = False
         self._first_pins = self.people.pins if neutral else None
         self._start_run()
 
     def expect(self, source: SourceInfo) -> None:
-        """Raise `InputError` unless this source has the images that the options and the model need."""
+        """Raise `InputError` unless this source has the images that the options and the model need.
+
+        A source of unrelated pictures is read as stills.
+        """
         inputs = source_inputs(source, self._use)
         self._inputs, self._recorded = set(inputs), not source.live
         _check_readable(source.description, inputs, self._model, self._model_name)
+        self._analyzer.set_stills(self._stills or source.stills)
         if self.people.pins is self._first_pins:  # so --neutral has been neither applied nor replaced
             _check_baseline(source.description, inputs, self.people.pins[0].baseline, "--neutral")
 
@@ -142,6 +148,7 @@ class Session:
             self._check_waiting_baseline()
             faces = self._analyzer.step(frame)
         except InputError as error:
+            self.wrong_scale = error if isinstance(error, DepthScaleError) else self.wrong_scale
             return BadFrame(frame.index, frame.time_s, str(error), frame.file), []
         except Exception as error:  # one frame must not cost hours of work, or what a camera saw
             self._failures += 1

@@ -34,15 +34,15 @@ def rgbd_folder(folder, stems=("0", "1", "2"), color=True, **fields):
     return folder
 
 
-def video(path, times_ms, rotation=0, pixel_aspect=None, options=None, audio_s=0):
+def video(path, times_ms, rotation=0, mirrored=False, pixel_aspect=None, options=None, audio_s=0):
     """64×48 noise, with a red square in the top left corner."""
     rng = np.random.default_rng(0)
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream("h264", 30, {"preset": "ultrafast", "g": "10"})
         stream.width, stream.height, stream.pix_fmt = 64, 48, "yuv420p"
         stream.codec_context.time_base = Fraction(1, 1000)
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if rotation or mirrored:
+            stream.set_display_rotation(rotation, hflip=mirrored)
         if pixel_aspect:
             stream.codec_context.sample_aspect_ratio = pixel_aspect
         if audio_s:
@@ -58,6 +58,12 @@ def video(path, times_ms, rotation=0, pixel_aspect=None, options=None, audio_s=0
             container.mux(stream.encode(picture))
         container.mux(stream.encode())
     return path
+
+
+def scene(seed, shift_px=0, size=(64, 48)):
+    """A smooth random picture, moved to the right."""
+    coarse = np.random.default_rng(seed).integers(0, 256, (12, 16, 3), np.uint8)
+    return np.roll(cv2.resize(coarse, size, interpolation=cv2.INTER_CUBIC), shift_px, axis=1)
 
 
 def red_corner(pixels):

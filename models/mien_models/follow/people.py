@@ -51,7 +51,7 @@ class People:
     def __init__(self, model: Model, stills: bool = False, pins: Iterable[Pin] = ()) -> None:
         if stills and model.paper:
             raise InputError("a model with the paper profile reads motion, which --stills doesn't have")
-        self._model, self._stills = model, stills
+        self._model, self.stills = model, stills
         self._pins = Pins(pins)
         self.reset()
 
@@ -75,7 +75,7 @@ class People:
 
     def step(self, seen: list[Observation], time_s: float) -> list[Face]:
         """Take in the faces of the next frame, largest first, and return their posteriors."""
-        if self._stills:
+        if self.stills:
             self._people = {}
         for face in seen:
             if face.id not in self._people:
@@ -87,7 +87,7 @@ class People:
         self._seen = seen = [self._with_cover(face, time_s) for face in seen]
         if self._capture:
             self._continue_capture(self._capture, time_s)
-        if not self._stills:
+        if not self.stills:
             self._pins.assign(seen, self._people, time_s)
         self._apply_pins()
         return [self._people[face.id].filter.step(face, time_s) for face in seen]
@@ -101,7 +101,7 @@ class People:
         if self._model.live is None:
             return WHOLE_BANK
         unlearned = any(one.channels["color"].neutral is None for one in self._face_filters().values())
-        if not self._stills and (self._capture or self.pins or unlearned):
+        if not self.stills and (self._capture or self.pins or unlearned):
             return WHOLE_BANK
         return self._model.live.gabor_indices
 
@@ -218,7 +218,7 @@ class People:
 
     def _apply_pins(self) -> None:
         held = self._pins.held
-        if self._stills and self._seen and self.pins:
+        if self.stills and self._seen and self.pins:
             held = {self._seen[0].id: self.pins[-1].baseline}
         for face_id, face_filter in self._face_filters().items():
             if face_filter.pinned is not held.get(face_id):

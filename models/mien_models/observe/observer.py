@@ -19,6 +19,7 @@ from mien_models.observe.color.landmarks.topology import NOSE_TIP
 from mien_models.observe.color.tracker import DISPLACING_SIZE, ColorTracker
 from mien_models.observe.depth.paper_features import CurveMotion
 from mien_models.observe.depth.tracker import DepthTracker, Head
+from mien_models.observe.depth_scale import ScaleCheck
 from mien_models.observe.identities import REMEMBER_S, Identities
 from mien_models.observe.readings import Reading, read_color, read_depth
 from mien_models.vocabulary import Input, Use
@@ -68,6 +69,7 @@ class Observer:
         self._depth = DepthTracker(max_faces + 1 if counts_all else max_faces)
         self._color = ColorTracker(max_faces, counts_all)
         self._identities = Identities()
+        self._scale = ScaleCheck()
         self._shown: dict[int, _Pair] = {}
         self._color_readings: dict[int, tuple[ColorFace, Int64, Reading]] = {}
         self._motions: dict[int, tuple[CurveMotion, float]] = {}  # with when each was last used
@@ -168,6 +170,10 @@ class Observer:
         if color:
             faces = self._color.find(color) if self._stills else self._color.step(color, bool(frame.file))
         if depth:
+            # Even where colour isn't read, it can show that depth's unit is wrong.
+            self._scale.step(
+                frame, lambda: faces if color or not frame.color else self._color.find(frame.color)
+            )
             if self._stills:
                 self._depth.reset()
             heads = self._depth.step(depth, lambda known: self._hints(known, faces, frame))

@@ -1,16 +1,38 @@
-"""Decoding image files."""
+"""Decoding image files, whose size is known from their header before any pixel is."""
 
+import io
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import ImageOps
+from PIL.AvifImagePlugin import AvifImageFile
+from PIL.BmpImagePlugin import BmpImageFile
+from PIL.GifImagePlugin import GifImageFile
+from PIL.ImageFile import ImageFile
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
+from PIL.PpmImagePlugin import PpmImageFile
+from PIL.TiffImagePlugin import TiffImageFile
+from PIL.WebPImagePlugin import WebPImageFile
+from pillow_heif import HeifImageFile, open_heif
 
 from mien_sensors.errors import SourceError
 from mien_sensors.files import read_bytes
+from mien_sensors.frame import MAX_PIXELS, too_many_pixels
 
 _MAX_FILE_BYTES = 256 << 20
+# Named one by one, because `Image.open` has a limit of its own: the whole program's, and below a phone's.
+_FORMATS: tuple[type[ImageFile], ...] = (
+    *(JpegImageFile, PngImageFile, BmpImageFile, TiffImageFile, PpmImageFile, GifImageFile),
+    *(AvifImageFile, HeifImageFile, WebPImageFile),
+)
+_DECODING_ERRORS = (cv2.error, struct.error, EOFError, OSError, RuntimeError, SyntaxError, ValueError)
 
 
 def read_color(path: Path) -> NDArray[np.uint8]:
@@ -19,7 +41,7 @@ def read_color(path: Path) -> NDArray[np.uint8]:
 
 
 def read_color_halved(path: Path) -> NDArray[np.uint8]:
-    """Read an image as BGR at half its width and height, ignoring its EXIF orientation."""
+    """Read a texture as BGR, at half its size where that is quick, ignoring its EXIF orientation."""
     return _decode(path, cv2.IMREAD_REDUCED_COLOR_2 | cv2.IMREAD_IGNORE_ORIENTATION)
 
 
@@ -33,13 +55,48 @@ def read_depth(path: Path) -> NDArray[np.uint16]:
     return pixels
 
 
+def stored_size(path: Path) -> tuple[int, int]:
+    """Read an image's width and height from its header alone."""
+    with _decoding(path), path.open("rb") as file:
+        return _header(file).size
+
+
 def _decode(path: Path, flags: int) -> NDArray[Any]:
     # From memory, because cv2.imread can't open every name on Windows.
-    encoded = np.frombuffer(read_bytes(path, _MAX_FILE_BYTES), np.uint8)
+    encoded = read_bytes(path, _MAX_FILE_BYTES)
+    with _decoding(path):
+        image = _header(io.BytesIO(encoded))
+        if image.width * image.height > MAX_PIXELS:
+            raise SourceError(f"{path} {too_many_pixels(*image.size)}")
+        if isinstance(image, HeifImageFile):  # libheif joins the tiles, and turns the picture upright
+            return _as_bgr(open_heif(io.BytesIO(encoded)))
+        if isinstance(image, AvifImageFile):  # OpenCV has it on Linux alone
+            return _as_bgr(ImageOps.exif_transpose(image).convert("RGB"))
+        if (pixels := cv2.imdecode(np.frombuffer(encoded, np.uint8), flags)) is None:
+            raise ValueError
+        return pixels
+
+
+def _header(file: IO[bytes]) -> ImageFile:
+    for image_format in _FORMATS:
+        file.seek(0)
+        with suppress(*_DECODING_ERRORS):
+            return image_format(file)
+    raise ValueError
+
+
+def _as_bgr(image: Any) -> NDArray[Any]:
+    pixels = np.atleast_3d(np.asarray(image))
+    if pixels.dtype != np.uint8:
+        pixels = (pixels >> 8).astype(np.uint8)
+    return np.ascontiguousarray(pixels[..., [2, 1, 0] if pixels.shape[2] > 2 else [0, 0, 0]])
+
+
+@contextmanager
+def _decoding(path: Path) -> Iterator[None]:
     try:
-        pixels = cv2.imdecode(encoded, flags)
-    except cv2.error:
-        pixels = None
-    if pixels is None:
-        raise SourceError(f"{path} can't be decoded: it is cut short, damaged or no image. Copy it again")
-    return pixels
+        yield
+    except _DECODING_ERRORS as error:
+        raise SourceError(
+            f"{path} can't be decoded: it is cut short, damaged or no image. Copy it again"
+        ) from error

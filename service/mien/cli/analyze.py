@@ -123,10 +123,12 @@ def _run(
         tracker = EpisodeTracker()
         try:
             with spec.open(stop) as source:
-                report.opened(source.info, stream if stream in analysis.renamed else None)
+                renamed_to = stream if stream in analysis.renamed else None
+                report.opened(source.info, analysis.notes(stream, source.info), renamed_to)
+                has_episodes = track_episodes and not source.info.stills
                 for analysed in analysis.frames(stream, source):
                     message = analysed.message
-                    write([message, *(tracker.update(message) if track_episodes else ())])
+                    write([message, *(tracker.update(message) if has_episodes else ())])
                     if draw:
                         draw(analysed)
                     report.count(analysed)

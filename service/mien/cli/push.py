@@ -35,11 +35,12 @@ def push(
     tally = _Tally(stream)
     try:
         with stop_request(graceful=False), closing(Pusher(address, stream, tally.add, _say)) as pusher:
+            stills = not spec.live and _introduce(spec)
             for frame, captured_at in _camera_frames(spec) if spec.live else _paced_frames(spec, loop):
                 if isinstance(frame, BadFrame):
                     tally.add(frame.index, frame.error)
                     continue
-                packet = ingest_format.encode(frame, captured_at)
+                packet = ingest_format.encode(frame, captured_at, stills)
                 ingest_format.parse(packet)  # past the limit on bytes, the server would just hang up
                 # A recording waits for the server to return. A camera has a newer frame by then.
                 while not pusher.send(frame.index, packet) and not spec.live:
@@ -64,6 +65,14 @@ class _Tally:
         self.skipped += 1
         if self.skipped <= MAX_ERRORS_SHOWN:
             _say(f"{self._stream}, frame {number}: {error}")
+
+
+def _introduce(recording: SourceSpec) -> bool:
+    """Say how a recording is read, and return whether that is as stills."""
+    with recording.open() as source:
+        for note in filter(None, (*source.info.notes, source.info.read_as)):
+            _say(f"{source.info.description}: {note}")
+        return source.info.stills
 
 
 def _paced_frames(spec: SourceSpec, loop: bool) -> Iterator[tuple[Frame | BadFrame, float]]:

@@ -54,10 +54,10 @@ class AnalysisReport:
         if not self._progress.disable:  # it would print an empty line
             self._progress.stop()
 
-    def opened(self, info: SourceInfo, renamed_to: str | None) -> None:
+    def opened(self, info: SourceInfo, notes: Collection[str], renamed_to: str | None) -> None:
         if renamed_to:
             self._say(f"{info.description} is the stream {renamed_to}. To choose a name, write NAME=SOURCE.")
-        for note in (*info.notes, *(["Ctrl-C stops, and keeps the result."] if info.live else [])):
+        for note in (*notes, *(["Ctrl-C stops, and keeps the result."] if info.live else [])):
             self._say(f"{info.description}: {note}")
 
     def count(self, analysed: "Analysed") -> None:

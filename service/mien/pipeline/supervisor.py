@@ -167,7 +167,8 @@ class Supervisor:
     def _opened(self, info: SourceInfo, child: Child) -> None:
         fields = {"stream": self._stream.name, "source": info.description, "fps": info.fps, "pid": child.pid}
         log.info("Source opened", extra=fields)
-        for note in info.notes:
+        self._stream.stills = info.stills
+        for note in filter(None, (*info.notes, info.read_as)):
             log.warning("About the source", extra={"stream": self._stream.name, "note": note})
 
     async def _drain(self) -> bool:

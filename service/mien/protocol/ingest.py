@@ -85,7 +85,7 @@ class Packet:
             pixels = _decode(self.png, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION, "depth PNG")
             intrinsics = _intrinsics(header.depth_intrinsics or header.intrinsics, pixels, "depth PNG")
             depth = DepthImage(
-                cast(NDArray[np.uint16], pixels), 1000 / header.depth_scale, intrinsics, time_s
+                cast(NDArray[np.uint16], pixels), 1000 / header.depth_scale, intrinsics, time_s, "the header"
             )
         return Frame(
             index,
@@ -137,7 +137,7 @@ def parse(message: bytes) -> Packet:
     return packet
 
 
-def encode(frame: Frame, captured_at: float) -> bytes:
+def encode(frame: Frame, captured_at: float, stills: bool = False) -> bytes:
     """Encode a frame for ingest. A colour image past the limit on pixels is scaled down to it."""
     jpeg = png = b""
     intrinsics = depth_intrinsics = None
@@ -158,8 +158,9 @@ def encode(frame: Frame, captured_at: float) -> bytes:
         depth_scale=1000 / frame.depth.unit_mm if frame.depth else 1000.0,
         depth_to_color=None if frame.depth_to_color is None else frame.depth_to_color.tolist(),
         simulated=frame.simulated,
+        stills=stills,
     )
-    text = header.model_dump_json(exclude_none=True, exclude={"stills"}).encode()
+    text = header.model_dump_json(exclude_none=True, exclude=None if stills else {"stills"}).encode()
     return b"".join((_LENGTH.pack(len(text)), text, jpeg, png))
 
 

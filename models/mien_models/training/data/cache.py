@@ -137,6 +137,7 @@ def _save(file: IO[bytes], readings: Readings) -> None:
         "noises_mm": list(readings.motions),
         "bad_frames": [astuple(bad) for bad in readings.bad_frames],
         "simulated": readings.simulated,
+        "stills": readings.stills,
     }
     arrays: dict[str, Any] = {f"motion {noise_mm}": motion for noise_mm, motion in readings.motions.items()}
     for at, table in enumerate((readings, *readings.smaller)):
@@ -167,4 +168,5 @@ def _load(entry: Path) -> Readings:
             motions={noise_mm: stored[f"motion {noise_mm}"] for noise_mm in notes["noises_mm"]},
             bad_frames=tuple(BadFrame(*bad) for bad in notes["bad_frames"]),
             simulated=notes["simulated"],
+            stills=notes["stills"],
         )

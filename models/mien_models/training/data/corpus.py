@@ -69,10 +69,7 @@ def load_corpus(dataset: Dataset, wanted: Wanted, cache: FeatureCache, workers: 
     # A manifest may cut one long recording into many takes.
     recordings = {unread.source.target: unread.source for unread in dataset.takes}
     digests = dict(zip(recordings, workers.map(_digest, list(recordings.values()), "Checking"), strict=True))
-    jobs = [
-        (unread.source, replace(wanted, stills=unread.is_photo), digests[unread.source.target])
-        for unread in dataset.takes
-    ]
+    jobs = [(unread.source, wanted, digests[unread.source.target]) for unread in dataset.takes]
     try:
         results = workers.map(partial(_read, cache), jobs, "Extracting features", "processes")
     finally:
@@ -114,4 +111,4 @@ def _read(
 
 def _take(unread: UnreadTake, readings: Readings) -> Take:
     coding = unread.coding.at(readings.index) if unread.coding else None
-    return Take(readings, unread.subject, unread.label, coding, unread.name, stills=unread.is_photo)
+    return Take(readings, unread.subject, unread.label, coding, unread.name, stills=readings.stills)

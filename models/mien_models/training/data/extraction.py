@@ -44,6 +44,7 @@ def extract_source(source: SourceSpec, wanted: Wanted, digest: str) -> Readings:
             raise InputError("it has no depth, which the paper profile and --use depth need")
         if not opened.info.has_color and wanted.use == "color":
             raise InputError("it has no colour, which --use color needs")
+        wanted = replace(wanted, stills=wanted.stills or opened.info.stills)
         readings = extract(opened, wanted, noise_seed=zlib.crc32(digest.encode()))
     # Cached readings outlive the folder's name.
     bad = (replace(one, error=one.error.replace(source.target, ".")) for one in readings.bad_frames)

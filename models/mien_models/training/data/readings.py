@@ -41,6 +41,7 @@ class Readings:
     motions: dict[float, Float32] = field(default_factory=dict)
     bad_frames: tuple[BadFrame, ...] = ()
     simulated: bool = False
+    stills: bool = False  # the frames were read as unrelated pictures
 
     @classmethod
     def of(cls, index: Sequence[int], time_s: Sequence[float], seen: Mapping[int, Observation]) -> "Readings":
@@ -145,6 +146,7 @@ def observe(frames: Iterable[Frame | BadFrame], use: Use | None = None, stills: 
         ),
         bad_frames=tuple(bad_frames),
         simulated=simulated,
+        stills=stills,
     )
 
 

@@ -125,7 +125,10 @@ class _Scene:
 
     def _read_field(self, values: list[float]) -> None:
         match = _SHORT_NUMBERS.match(self._text, self._position)
-        found = [float(word) for word in match[0].replace(b",", b" ").split()] if match else []
+        try:
+            found = [float(word) for word in match[0].replace(b",", b" ").split()] if match else []
+        except ValueError:
+            found = []
         if len(found) != len(values) or not all(abs(value) < 1e6 for value in found):
             raise ValueError("a Transform has a malformed rotation or scale")
         values[:] = found

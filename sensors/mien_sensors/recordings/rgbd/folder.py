@@ -1,6 +1,6 @@
 """An RGB-D folder in Open3D's convention: `depth/`, a registered `color/` and `intrinsic.json`."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -29,14 +29,14 @@ class RgbdFolder(FilePerFrame):
 
     def _list_frames(self) -> tuple[SourceInfo, range]:
         folder = self._folder
-        self._calibration = read_calibration(
-            files.child(folder, files.INTRINSICS_NAME) or folder / files.INTRINSICS_NAME
-        )
-        self._depth_files = self._files_by_stem("depth", {".png"})
-        self._color_files = self._files_by_stem("color", files.IMAGE_SUFFIXES)
+        self._notes: list[str] = []
+        calibration_path = self._first_of(files.CALIBRATION_NAMES) or folder / files.INTRINSICS_NAME
+        self._calibration, self._calibration_name = read_calibration(calibration_path), calibration_path.name
+        self._depth_files = self._files_by_stem(["depth"], {".png"})
+        self._color_files = self._files_by_stem(files.COLOR_FOLDER_NAMES, files.IMAGE_SUFFIXES)
         self._stems = self._pair_files()
         if table := files.child(folder, files.TIMESTAMPS_NAME):
-            self._stamps = read_timestamps(table, self._stems)
+            self._stamps = read_timestamps(table, self._stems, self._calibration.fps)
         else:
             self._stamps = [Timestamp(index / self._calibration.fps) for index in range(len(self._stems))]
         positions = self._frames.within(len(self._stems), folder)
@@ -53,21 +53,32 @@ class RgbdFolder(FilePerFrame):
             has_color=bool(self._color_files),
             fps=self._calibration.fps,
             frame_count=len(positions),
-            notes=notes,
+            notes=(*self._notes, *notes),
         )
         return info, positions
 
-    def _files_by_stem(self, name: str, suffixes: Collection[str]) -> dict[str, Path]:
-        folder = files.child(self._folder, name)
-        return {path.stem: path for path in files.numbered(folder, suffixes)} if folder else {}
+    def _first_of(self, names: Sequence[str]) -> Path | None:
+        found = files.children(self._folder, names)
+        if found[1:]:
+            self._notes.append(f"left out in favour of {found[0].name}: {files.some_names(found[1:])}")
+        return next(iter(found), None)
+
+    def _files_by_stem(self, names: Sequence[str], suffixes: Collection[str]) -> dict[str, Path]:
+        if (folder := self._first_of(names)) is None:
+            return {}
+        by_stem = {path.stem: path for path in files.numbered(folder, suffixes)}
+        if others := files.left_out(folder, by_stem.values()):
+            self._notes.append(f"left out of {folder.name}/: {files.some_names(others)}")
+        return by_stem
 
     def _pair_files(self) -> list[str]:
         depth, color = self._depth_files.keys(), self._color_files.keys()
         if not depth and (not color or files.child(self._folder, "depth")):
             raise SourceError(f"{self._folder} is an empty recording: it needs 16-bit PNG files in depth/")
         if depth and color and depth.isdisjoint(color):
+            color_folder = next(iter(self._color_files.values())).parent
             raise SourceError(
-                f"{self._folder}: no file in color/ is named like one in depth/. "
+                f"{self._folder}: no file in {color_folder.name}/ is named like one in depth/. "
                 "Give the two images of each frame the same stem"
             )
         return sorted(depth | color, key=files.natural_order)
@@ -77,7 +88,8 @@ class RgbdFolder(FilePerFrame):
         depth = color = None
         if path := self._depth_files.get(stem):
             readings = self._pixels(path, read_depth)
-            depth = DepthImage(readings, calibration.unit_mm, calibration.intrinsics, time_s)
+            stated_in = self._calibration_name
+            depth = DepthImage(readings, calibration.unit_mm, calibration.intrinsics, time_s, stated_in)
         if path := self._color_files.get(stem):
             color = ColorImage(self._pixels(path, read_color), calibration.intrinsics, time_s)
         return Frame(
@@ -94,7 +106,7 @@ class RgbdFolder(FilePerFrame):
         pixels, camera = read(path), self._calibration.intrinsics
         if pixels.shape[:2] != (camera.height, camera.width):
             raise SourceError(
-                f"{path} is {pixels.shape[1]}×{pixels.shape[0]}, but {files.INTRINSICS_NAME} says "
+                f"{path} is {pixels.shape[1]}×{pixels.shape[0]}, but {self._calibration_name} says "
                 f"{camera.width}×{camera.height}. Use the calibration of these images, and register "
                 "colour and depth to one view"
             )

@@ -121,3 +121,8 @@ def test_mangled_meshes_render_or_are_cleanly_refused(tmp_path, clean):
         except ValueError as error:
             assert "expected in millimetres" in str(error)
     assert 20 < rendered < 240
+
+
+def test_a_transform_with_a_broken_number():
+    with pytest.raises(ValueError, match="malformed rotation or scale"):
+        parse_mesh(PLAIN + b"Transform { scale 1 1 E1 }")

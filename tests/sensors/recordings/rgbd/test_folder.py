@@ -70,6 +70,11 @@ def test_a_frame_without_colour_is_kept_and_noted(tmp_path):
         ({"intrinsic_matrix": [[40, 0, 0], [0, 41, 0], [15, 11, 1]]}, "nine numbers"),
         ({"intrinsic_matrix": [float("nan"), 0, 0, 0, 41, 0, 15, 11, 1]}, "nine numbers"),
         ({"depth_scale": 0.001}, "units per metre"),
+        ({"depth_sacle": 5000}, "'depth_sacle'.*Give depth_scale"),
+        ({"depth_units": 0.0001}, "'depth_units'.*Give depth_scale"),
+        ({"scale": 5000}, "'scale'.*Give depth_scale"),
+        ({"frame_rate": 15}, "'frame_rate'.*Give fps"),
+        ({"depth_scale": 1000, "depthScale": 5000}, "depth_scale is given twice"),
         ({"fps": 0}, "fps must be"),
         ({"mien_version": 2}, "Upgrade Mien"),
     ],
@@ -115,6 +120,50 @@ def test_timestamps_override_fps_however_they_are_saved(tmp_path, text):
     assert frames[1].captured_at == 1700000000.75
 
 
+@pytest.mark.parametrize(
+    ("header", "per_second"),
+    [
+        ("frame,Time (msec),Unix time [ms]", 10**3),
+        ("Frame,deviceTimeMs,epochMillis", 10**3),
+        ("index,time_µs,unix_microseconds", 10**6),
+        ("frame,timestamp_ns,unix_ns", 10**9),
+        ("frame,timestamp,unix", 1),
+    ],
+)
+def test_a_header_may_name_another_unit(tmp_path, header, per_second):
+    rows = [f"{n},{n * per_second / 4},{(1700000000 + n) * per_second}" for n in range(3)]
+    (rgbd_folder(tmp_path) / "timestamps.csv").write_text("\n".join([header, *rows]), "utf-8")
+    assert [(one.time_s, one.captured_at) for one in read_all(tmp_path)] == [
+        (n / 4, 1700000000 + n) for n in range(3)
+    ]
+
+
+@pytest.mark.parametrize("header", ["frame,timestamp\n", "frame,device_time_s\n", ""])
+def test_milliseconds_never_pass_for_seconds(tmp_path, header):
+    for name, fps in (("film", 30), ("time lapse", 0.03)):
+        (rgbd_folder(tmp_path / name, fps=fps) / "timestamps.csv").write_text(header + "0,0\n1,33\n2,67\n")
+    with pytest.raises(SourceError, match=r"33 s apart.*device_time_ms.*set fps"):
+        read_all(tmp_path / "film")
+    assert [frame.time_s for frame in read_all(tmp_path / "time lapse")] == [0, 33, 67]
+
+
+@pytest.mark.parametrize("color_folder", ["rgb", "Image"])
+def test_open3ds_own_names_and_keys(tmp_path, color_folder):
+    its_own = {"version_major": 1, "depth_format": "Z16", "stream_length_usec": 9, "serial_number": "1"}
+    (rgbd_folder(tmp_path, depthScale=5000, **its_own) / "color").rename(tmp_path / color_folder)
+    (tmp_path / "intrinsic.json").rename(tmp_path / "camera_intrinsic.json")
+    assert [(one.color.pixels[0, 0, 0], one.depth.unit_mm) for one in read_all(tmp_path)] == [
+        (n, 0.2) for n in range(3)
+    ]
+
+
+def test_what_is_left_out_is_named(tmp_path):
+    (rgbd_folder(tmp_path) / "rgb").mkdir()
+    (tmp_path / "depth" / "3.tiff").touch()
+    with parse_source(str(tmp_path)).open() as source:
+        assert source.info.notes == ("left out of depth/: 3.tiff", "left out in favour of color: rgb/")
+
+
 def test_deleting_a_frame_shifts_nothing(tmp_path):
     (rgbd_folder(tmp_path, ["0", "2"]) / "timestamps.csv").write_text(TIMES)
     assert [frame.time_s for frame in read_all(tmp_path)] == [0, 1]
@@ -127,7 +176,10 @@ def test_deleting_a_frame_shifts_nothing(tmp_path):
         ("10.25", "9", "image 1 is not later"),
         ("\n2,", "\n7,", "no row for image 2"),
         ("\n2,", "\n1,", "frame 1 a second time"),
-        ("device_time_s", "device_time_ms", "must be in seconds"),
+        ("device_time_s", "device_time_ms", "unit is in doubt"),
+        ("1700000000.75", "1700000000750", "line 3 has 1700000000750, no Unix time.*unix_time_ms"),
+        ("11.0", "1e8", "frame 2 comes more than a day after"),
+        ("10.25", "10,25", "line 3 has more cells"),
     ],
 )
 def test_wrong_timestamps_are_refused(tmp_path, old, new, cause):

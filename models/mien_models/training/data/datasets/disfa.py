@@ -7,7 +7,7 @@ import numpy as np
 
 from mien_models.training.data.datasets.coding import COLUMN_OF_AU, Coding
 from mien_models.training.data.datasets.dataset import Dataset, UnreadTake, plain_name
-from mien_models.training.data.datasets.walking import VIDEO_SUFFIXES, find_folder, folders_within, subfolders
+from mien_models.training.data.datasets.walking import find_folder, folders_within, subfolders
 from mien_sensors import files
 from mien_sensors.errors import InputError
 from mien_sensors.spec import parse_source
@@ -24,7 +24,9 @@ def is_disfa(root: Path) -> bool:
 def read_disfa(root: Path) -> Dataset:
     """List one video of each coded subject."""
     dataset = Dataset(root, "DISFA")
-    videos = [video for folder in folders_within(root, 3) for video in files.numbered(folder, VIDEO_SUFFIXES)]
+    videos = [
+        video for folder in folders_within(root, 3) for video in files.numbered(folder, files.VIDEO_SUFFIXES)
+    ]
     # The two cameras saw the same thing, so one of them is enough.
     videos.sort(key=lambda video: "right" in dataset.name_of(video).casefold())
     for folder in subfolders(find_folder(root, _LABELS) or root):

@@ -9,10 +9,11 @@ from mien_models.training.data.datasets.au_files import TRUTH_NAME, read_au_file
 from mien_models.training.data.datasets.coding import Coding
 from mien_models.training.data.datasets.dataset import Dataset, UnreadTake, plain_name
 from mien_models.training.data.datasets.labels import class_name, is_known, names_a_subject, names_a_take
-from mien_models.training.data.datasets.photos import are_frames, stranger_in
+from mien_models.training.data.datasets.photos import stranger_in
 from mien_models.training.data.datasets.walking import RECORDING_SUFFIXES, folders_within, subfolders
 from mien_sensors import files
 from mien_sensors.errors import InputError
+from mien_sensors.recordings.image_run import why_no_sequence
 from mien_sensors.spec import parse_source
 
 _TRAINING_PARTS = ("train", "training", "val", "valid", "validation")
@@ -118,11 +119,12 @@ def _takes(label: Path) -> list[Path]:
 def _pictures(folder: Path) -> list[Path]:
     """The folder, if its images are the frames of one take, and else each of them."""
     images = files.numbered(folder, files.IMAGE_SUFFIXES)
-    return [folder] if files.child(folder, TRUTH_NAME) or are_frames(images) else images
+    one_take = len(images) < 2 or files.child(folder, TRUTH_NAME) or not why_no_sequence(images)
+    return [folder] if one_take else images
 
 
 def _is_recording(folder: Path) -> bool:
-    named = files.child(folder, files.INTRINSICS_NAME) or files.child(folder, "depth")
+    named = files.children(folder, (*files.CALIBRATION_NAMES, "depth"))
     return bool(named or files.numbered(folder, {files.MESH_SUFFIX}))
 
 

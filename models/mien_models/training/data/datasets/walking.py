@@ -7,10 +7,7 @@ from pathlib import Path
 from mien_sensors import files
 from mien_sensors.errors import SourceError
 
-VIDEO_SUFFIXES = frozenset(
-    {".avi", ".flv", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv", ".y4m"}
-)
-RECORDING_SUFFIXES = VIDEO_SUFFIXES | {".bag", ".db3"}
+RECORDING_SUFFIXES = files.VIDEO_SUFFIXES | files.REALSENSE_SUFFIXES
 _SYSTEM_FOLDERS = {"__macosx", "$recycle.bin", "@eadir", "lost+found", "system volume information"}
 
 

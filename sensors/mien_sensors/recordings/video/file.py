@@ -9,14 +9,18 @@ import av
 from av.container import InputContainer
 
 from mien_sensors.errors import SourceError
-from mien_sensors.frame import BadFrame, Frame
+from mien_sensors.frame import MAX_PIXELS, BadFrame, Frame, too_many_pixels
 from mien_sensors.media_clock import MediaClock
 from mien_sensors.recordings.frame_range import EVERY_FRAME, FrameRange
+from mien_sensors.recordings.video.packets import PacketReader
+from mien_sensors.recordings.video.timeline import Shown, Timeline
 from mien_sensors.source import SourceInfo
 from mien_sensors.video_decoder import VideoDecoder
 
 # FFmpeg would draw a text file as a terminal's screen.
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
+# Of such a photo, FFmpeg would give one tile.
+_PHOTO_BRANDS = {"avif", "heic", "heix", "mif1"}
 _REMEDY = "Copy it again, or convert it to MP4"
 
 
@@ -31,24 +35,21 @@ class VideoFile:
 
     def __enter__(self) -> Self:
         try:
-            # A playlist in disguise may not reach out to a network.
-            container = av.open(
-                str(self._path.absolute()), options={"protocol_whitelist": "file"}, metadata_errors="replace"
-            )
+            self._packets = PacketReader(self._path)
         except av.FFmpegError as error:
             raise SourceError(
                 f"{self._path} can't be opened as a video ({error.strerror}): it may be empty, cut short "
                 f"or of another kind. {_REMEDY}"
             ) from error
         try:
-            self._start(container)
+            self._start(self._packets.container)
         except BaseException:
-            container.close()
+            self.__exit__()
             raise
         return self
 
     def __exit__(self, *exc_info: object) -> None:
-        self._decoder.container.close()
+        self._packets.container.close()
 
     def __iter__(self) -> Iterator[Frame | BadFrame]:
         return self._remaining
@@ -56,6 +57,13 @@ class VideoFile:
     def _start(self, container: InputContainer) -> None:
         if not container.streams.video or container.format.name in _TEXT_FORMATS:
             raise SourceError(f"{self._path} holds no video. Name a video, an image or a recording")
+        context = container.streams.video[0].codec_context
+        if context is None:
+            raise SourceError(f"{self._path} is in a codec that FFmpeg can't decode. {_REMEDY}")
+        if context.width * context.height > MAX_PIXELS:
+            raise SourceError(f"{self._path} {too_many_pixels(context.width, context.height)}")
+        if container.metadata.get("major_brand") in _PHOTO_BRANDS:
+            raise SourceError(f"{self._path} is a HEIF or AVIF photo. Give its name the suffix .heif")
         self._decoder = VideoDecoder(container)
         frames = self._read()
         self._remaining = chain([next(frames)], frames)
@@ -72,17 +80,33 @@ class VideoFile:
     def _read(self) -> Iterator[Frame | BadFrame]:
         clock = MediaClock(self._decoder.fps)
         index, decoded_any = -1, False
-        for index, picture in enumerate(self._decoder.pictures()):
+        for index, shown in enumerate(self._timeline()):
             if self._frames.ends_before(index):
                 return
-            time_s = clock.fill_in() if isinstance(picture, str) else clock.place(picture.time)
+            picture, untimed = shown.picture, shown.time_s is None
+            time_s = clock.fill_in() if untimed and isinstance(picture, str) else clock.place(shown.time_s)
             decoded_any |= not isinstance(picture, str)
             if index < self._frames.start:
                 continue
             if isinstance(picture, str):
-                yield BadFrame(index, time_s, f"{self._path}: {picture}")
+                yield BadFrame(index, time_s, f"{self._path}: {picture}. Copy it again")
             else:
-                yield Frame(index, time_s, color=self._decoder.color_image(picture, time_s))
+                yield Frame(
+                    index, time_s, color=self._decoder.color_image(picture, time_s, shown.pixel_aspect)
+                )
         if not decoded_any:
-            raise SourceError(f"{self._path} holds no frame that can be decoded. {_REMEDY}")
+            raise SourceError(
+                f"{self._path} holds no frame that can be decoded: it is damaged, or over the limit of "
+                f"{MAX_PIXELS // 10**6} million pixels. {_REMEDY}"
+            )
         self._frames.within(index + 1, self._path)
+
+    def _timeline(self) -> Iterator[Shown]:
+        all_sound = True
+        for shown in Timeline(self._decoder).frames(self._packets):
+            all_sound &= not isinstance(shown.picture, str)
+            yield shown
+        if self._packets.ending:
+            yield Shown(None, self._packets.ending)
+        elif all_sound and self._packets.damaged_near_start:
+            yield Shown(None, "it is damaged, and its first or last frames may be missing")

@@ -41,6 +41,24 @@ def test_phone_video_arrives_upright(tmp_path, anticlockwise_deg, size, corner):
         assert frame.color.pixels.flags.c_contiguous
 
 
+@pytest.mark.parametrize(
+    ("anticlockwise_deg", "corner"),
+    [(0, "top right"), (90, "bottom right"), (-90, "top left"), (180, "bottom left")],
+)
+def test_a_display_matrix_that_mirrors(tmp_path, anticlockwise_deg, corner):
+    (frame,) = read_all(video(tmp_path / "selfie.mp4", [0], rotation=anticlockwise_deg, mirrored=True))
+    assert red_corner(frame.color.pixels) == corner
+
+
+def test_a_pixel_aspect_that_changes(tmp_path):
+    parts = [
+        video(tmp_path / "part.ts", [0, 33, 66], pixel_aspect=aspect).read_bytes()
+        for aspect in (Fraction(3, 2), None)
+    ]
+    (tmp_path / "joined.ts").write_bytes(b"".join(parts))
+    assert [frame.size for frame in read_all(tmp_path / "joined.ts")] == [(96, 48)] * 3 + [(64, 48)] * 3
+
+
 def test_pixels_are_made_square(tmp_path):
     assert read_all(video(tmp_path / "wide.mp4", [0], pixel_aspect=Fraction(3, 2)))[0].size == (96, 48)
 
@@ -99,7 +117,13 @@ def test_a_frame_that_cannot_be_decoded_keeps_its_place(tmp_path):
     clean = path.read_bytes()
     path.write_bytes(clean[:start] + b"\xff" * size + clean[start + size :])
     frames = read_all(path)
-    assert [frame.index for frame in frames if isinstance(frame, BadFrame)] == [15]
+    assert [frame.index for frame in frames if isinstance(frame, BadFrame)] == [
+        15,
+        16,
+        17,
+        18,
+        19,
+    ]  # 20 is a key frame
     assert (frames[-1].index, frames[-1].time_s) == (29, pytest.approx(2.9))
 
 
