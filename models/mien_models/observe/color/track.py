@@ -9,7 +9,7 @@ from mien_models.maths.arrays import Float32, UInt8
 from mien_models.observe.color.alignment import align
 from mien_models.observe.color.face import ColorFace
 from mien_models.observe.color.landmarks.eyes import Eye, refine_eye
-from mien_models.observe.color.landmarks.mesh import FaceMesh, fit_mesh
+from mien_models.observe.color.landmarks.mesh import FaceMesh, fit_mesh, with_skew_renewed
 from mien_models.observe.color.landmarks.orientation import right_way_up
 from mien_models.observe.color.landmarks.region import Region
 from mien_models.observe.color.landmarks.topology import MESH_POINTS, REFINED
@@ -51,9 +51,9 @@ class ColorTrack:
     def refit(self, pixels: UInt8, time_s: float) -> FaceMesh | None:
         """Fit the face's mesh in a later frame. None if it is gone."""
         due = time_s // _SKEW_PERIOD_S != self.measured_s // _SKEW_PERIOD_S
-        mesh = fit_mesh(pixels, self.region, _FOLLOW_TOLERANCE, self.skew, _SKEW_RENEWAL if due else 0)
+        mesh = fit_mesh(pixels, self.region, _FOLLOW_TOLERANCE, self.skew)
         # A face that was first seen poorly may have been taken the wrong way up.
-        return right_way_up(pixels, mesh) if mesh and due else mesh
+        return with_skew_renewed(right_way_up(pixels, mesh), _SKEW_RENEWAL) if mesh and due else mesh
 
 
 def measure(

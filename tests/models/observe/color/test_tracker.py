@@ -144,6 +144,13 @@ def test_a_still_and_its_video_give_the_same_numbers_and_hold_still():
     np.testing.assert_array_equal(faces[-1].points_px, faces[-4].points_px)
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_track_goes_on_from_its_first_frame_without_a_jump_either_way_round(step):
+    first, *_, last = follow([scene()[:, ::step]] * 4)
+    assert last[0] is not first[0]
+    assert np.abs(geometry(last[0]) - geometry(first[0])).mean() < 0.003
+
+
 def test_a_steady_face_needs_few_runs_of_the_networks(runs):
     takes = [noisy(scene(), seed=seed) for seed in range(3)]
     tracker = ColorTracker()

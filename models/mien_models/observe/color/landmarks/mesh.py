@@ -24,8 +24,9 @@ _SMALLEST_SIDE_PX = 20.0
 _MOST_RUNS = 5
 # A region that is this near its own fit stays put, so that the network's noise isn't fed back to it.
 SETTLED = 0.008
-_MOST_PAIRS = 3
+_MOST_EXTRA_RUNS = 2
 _MIRRORS = np.array(MESH_MIRRORS)
+_FLIP = np.array([-1, 1, 1], np.float32)
 _NO_SKEW = np.zeros((MESH_POINTS, 3), np.float32)
 
 
@@ -39,6 +40,9 @@ class FaceMesh:
     to_picture: Float64  # (2, 3), from the crop's pixels
     level: float  # the face's mean grey level, 0 to 255
     gain: float  # what the networks brighten it by
+    region: Region
+    shown: UInt8  # the crop as the network saw it
+    answer: Float32  # (468, 3), the network's own, from the crop's corner
     next_region: Region
     # (468, 3), in the crop's pixels: from the network's answer to its mean for the face and its mirror image.
     skew: Float32
@@ -48,37 +52,32 @@ class FaceMesh:
         points_px = self.points_px[_MIRRORS]
         points_px[:, 0] = width - 1 - points_px[:, 0]
         to_picture = np.array([[-1, 0, width - 1], [0, 1, 0]]) @ np.vstack([self.to_picture, (0, 0, 1)])
+        # What the network said of the mirror image lies as far from the mean, on its other side.
+        answer = self.answer + 2 * self.skew
         return replace(
             self,
             points_px=points_px,
             crop=np.asarray(cv2.flip(self.crop, 1), np.uint8),
             to_picture=to_picture @ np.array([[-1, 0, CROP_SIZE - 1], [0, 1, 0], [0, 0, 1]]),
+            region=self.region.in_mirror(width),
+            shown=np.asarray(cv2.flip(self.shown, 1), np.uint8),
+            answer=np.asarray(answer[_MIRRORS] * _FLIP + (CROP_SIZE, 0, 0), np.float32),
             next_region=self.next_region.in_mirror(width),
-            skew=self.skew[_MIRRORS] * np.array([1, -1, -1], np.float32),
+            skew=-self.skew[_MIRRORS] * _FLIP,
         )
 
 
 def fit_mesh(
-    pixels: UInt8,
-    region: Region,
-    tolerance: float = SETTLED,
-    skew: Float32 = _NO_SKEW,
-    renewal: float = 0,
-    least_first_presence: float = -math.inf,
+    pixels: UInt8, region: Region, tolerance: float = SETTLED, skew: Float32 = _NO_SKEW
 ) -> FaceMesh | None:
     """Fit the mesh, again while it lies further than `tolerance` from its region. None if no face.
 
-    `skew` is an earlier mesh's. The share `renewal` of it is measured anew, which costs one more run.
-    A first run under `least_first_presence` ends the attempt.
+    `skew` is that of the same face in an earlier frame.
     """
     for run in range(_MOST_RUNS):
-        mesh = _run(pixels, region, skew, 0 if run else renewal)
-        skew = mesh.skew
+        mesh = _run(pixels, region, skew)
         # A detector's region may be too poor for a verdict, and still good enough to improve on.
-        if (
-            mesh.presence < (_LOWEST_PRESENCE if run else least_first_presence)
-            or mesh.next_region.side < _SMALLEST_SIDE_PX
-        ):
+        if (mesh.presence < _LOWEST_PRESENCE and run > 0) or mesh.next_region.side < _SMALLEST_SIDE_PX:
             return None
         if mesh.presence >= _LOWEST_PRESENCE and mesh.next_region.offset_from(region) <= tolerance:
             break
@@ -86,38 +85,52 @@ def fit_mesh(
     return mesh
 
 
+def presence_in(pixels: UInt8, region: Region) -> float:
+    """Give the log-odds that a region holds a face, from one run of the network."""
+    return _run(pixels, region, may_frame=False).presence
+
+
 def refit_both_ways(pixels: UInt8, mesh: FaceMesh) -> FaceMesh:
-    """Settle a mesh on the mean of the network's answers for the face and for its mirror image."""
-    for _ in range(_MOST_PAIRS):
-        region = mesh.next_region
-        mesh = _run(pixels, region, renewal=1)
-        if mesh.next_region.offset_from(region) <= 2 * SETTLED:
-            break
-    return mesh
+    """Settle a mesh, and average the network's answers for the face and for its mirror image."""
+    for _ in range(_MOST_EXTRA_RUNS):
+        if mesh.next_region.offset_from(mesh.region) > 2 * SETTLED:
+            mesh = _run(pixels, mesh.next_region)
+    return with_skew_renewed(mesh, 1)
 
 
-def _run(pixels: UInt8, region: Region, skew: Float32 = _NO_SKEW, renewal: float = 0) -> FaceMesh:
+def with_skew_renewed(mesh: FaceMesh, share: float) -> FaceMesh:
+    """Run the network on a mesh's mirror image, and move its skew by `share` towards what that shows."""
+    mirrored, _ = _ask(np.asarray(cv2.flip(mesh.shown, 1), np.uint8), mesh.gain)
+    mirrored[:, 0] = CROP_SIZE - mirrored[:, 0]
+    skew = (1 - share) * mesh.skew + share * (mirrored[_MIRRORS] - mesh.answer) / 2
+    points_px, next_region = _placed(mesh.answer + skew, mesh.region, mesh.to_picture)
+    return replace(mesh, points_px=points_px, next_region=next_region, skew=skew)
+
+
+def _run(pixels: UInt8, region: Region, skew: Float32 = _NO_SKEW, may_frame: bool = True) -> FaceMesh:
     crop = region.crop(pixels, CROP_SIZE)
     blue, green, red, _ = cv2.mean(crop[_MIDDLE, _MIDDLE])
     level = 0.114 * blue + 0.587 * green + 0.299 * red
     gain = min(max(_LIT_LEVEL / max(level, 1.0), 1.0), _HIGHEST_GAIN)
     shown = _denoised(crop, gain, region)
-    points_px, presence = _ask(shown, gain)
+    answer, presence = _ask(shown, gain)
     # An edge that is drawn out places the points best, but its streaks can hide a turned face.
-    if presence < SURE_PRESENCE and region.leaves(pixels):
+    if may_frame and presence < SURE_PRESENCE and region.leaves(pixels):
         framed = _denoised(region.crop(pixels, CROP_SIZE, border=cv2.BORDER_CONSTANT), gain, region)
-        if (answer := _ask(framed, gain))[1] > presence:
-            shown, (points_px, presence) = framed, answer
-    if renewal:
-        mirrored, _ = _ask(np.asarray(cv2.flip(shown, 1), np.uint8), gain)
-        mirrored[:, 0] = CROP_SIZE - mirrored[:, 0]
-        skew = (1 - renewal) * skew + renewal * (mirrored[_MIRRORS] - points_px) / 2
-    points_px += skew
+        if (second := _ask(framed, gain))[1] > presence:
+            shown, (answer, presence) = framed, second
     to_picture = region.to_picture(CROP_SIZE)
-    place(points_px, to_picture, points_px)
-    fitted = Region(*_enclose(points_px, *OUTER_EYE_CORNERS))
-    next_region = region if fitted.offset_from(region) <= SETTLED else fitted
-    return FaceMesh(points_px, presence, crop, to_picture, level, gain, next_region, skew)
+    points_px, next_region = _placed(answer + skew, region, to_picture)
+    return FaceMesh(
+        points_px, presence, crop, to_picture, level, gain, region, shown, answer, next_region, skew
+    )
+
+
+def _placed(points: Float32, region: Region, to_picture: Float64) -> tuple[Float32, Region]:
+    """The points, moved in place into the picture's pixels, and the region to look in next."""
+    place(points, to_picture, points)
+    fitted = Region(*_enclose(points, *OUTER_EYE_CORNERS))
+    return points, region if fitted.offset_from(region) <= SETTLED else fitted
 
 
 def _ask(crop: UInt8, gain: float) -> tuple[Float32, float]:

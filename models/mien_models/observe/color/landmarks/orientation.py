@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from mien_models.maths.arrays import UInt8
 from mien_models.observe.color.landmarks.detector import NEAR, likelihood
-from mien_models.observe.color.landmarks.mesh import SURE_PRESENCE, FaceMesh, fit_mesh
+from mien_models.observe.color.landmarks.mesh import SURE_PRESENCE, FaceMesh, fit_mesh, presence_in
 
-# A mesh that is the wrong way up has a presence of up to about 10, and a plain face's is over 20.
-_RIGHT_WAY_UP_PRESENCE = 12.0
+# Quarter turns, and the presence above which a mesh is never wrong by so many. A plain face's is over 20.
+_DOUBTS = ((2, 12.0), (1, 7.0), (-1, 7.0))
 _CLEARLY_BETTER = 3.0
 _PLAIN_PRESENCE = 15.0
 _VIEW_SHARE = 1.3  # of the mesh's region, for the detector
@@ -17,11 +17,11 @@ _VIEW_SHARE = 1.3  # of the mesh's region, for the detector
 def right_way_up(pixels: UInt8, mesh: FaceMesh) -> FaceMesh:
     """Give the mesh that fits clearly better upside down or sideways, or else this one."""
     best, region = mesh, mesh.next_region
-    for quarters in (2, 1, -1):
-        if best.presence >= _RIGHT_WAY_UP_PRESENCE:
+    for quarters, doubted_presence in _DOUBTS:
+        if best.presence >= doubted_presence:
             break
         start = replace(region, angle=region.angle + quarters * math.pi / 2)
-        turned = fit_mesh(pixels, start, least_first_presence=mesh.presence)
+        turned = fit_mesh(pixels, start) if presence_in(pixels, start) > mesh.presence else None
         needed = max(best.presence, mesh.presence + _CLEARLY_BETTER, SURE_PRESENCE)
         if turned is None or turned.presence <= needed:
             continue
