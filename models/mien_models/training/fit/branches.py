@@ -6,11 +6,12 @@ units of the same layers, which the old units never read, and so needs nothing n
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mien_models.maths.arrays import Float32
+from mien_models.maths.arrays import Float32, Int64
 from mien_models.maths.projection import Projection
 from mien_models.measure.network import Network
 from mien_models.training.fit.descent import best_device, import_torch, learning_rate_share
@@ -38,19 +39,33 @@ _FIRST_GAIN = 0.3
 _LIFT = 100.0
 
 
-def grow_branch(
-    network: Network, start: Projection, features: Float32, targets: Float32, loss: Loss, seed: int
-) -> tuple[Network, Projection]:
-    """Improve on `start`, which makes scores from the network's embedding.
+@dataclass(frozen=True)
+class Branch:
+    """A network that has grown a branch, and still has its old outputs."""
 
-    Returns a wider network with the same outputs, and what makes the better scores from its embedding.
-    """
+    network: Network
+    columns: Int64  # the outputs that the scores started from
+    scores: Projection  # of the network's embedding
+
+    def in_place(self) -> Network:
+        """The network, with the scores in the place of the outputs that they started from."""
+        *hidden, last = self.network.layers
+        matrix, offset = last.matrix.copy(), last.offset.copy()
+        matrix[:, self.columns], offset[self.columns] = self.scores.matrix, self.scores.offset
+        return replace(self.network, layers=(*hidden, Projection(matrix, offset)))
+
+
+def grow_branch(
+    network: Network, columns: Int64, features: Float32, targets: Float32, loss: Loss, seed: int
+) -> Branch:
+    """Train scores that start as these columns of the network's outputs."""
+    head, *middle, last = network.layers
+    start = Projection(last.matrix[:, columns], last.offset[columns])
     hidden = [features]
     for layer in network.layers[:-1]:
         hidden.append(np.maximum(layer.transform(hidden[-1]), 0, dtype=np.float32))
     first, onward, taps, gains = _train(hidden, start.transform(hidden[-1]), targets, loss, seed)
 
-    head, *middle, last = network.layers
     layers = [Projection(np.hstack((head.matrix, first.matrix)), np.r_[head.offset, first.offset])]
     carried, lift = onward.matrix, 0.0
     for layer, tap in zip(middle, taps[:-1], strict=True):
@@ -62,7 +77,7 @@ def grow_branch(
         np.vstack((gains * start.matrix + taps[-1], carried)), gains * start.offset + onward.offset - lift
     )
     try:
-        return Network(tuple(layers)), scores
+        return Branch(replace(network, layers=tuple(layers)), columns, scores)
     except ValueError as error:
         problem = f"the base can't be fine-tuned once more: {error}"
         raise InputError(f"{problem}. Fine-tune the built-in model on all of the data at once") from error

@@ -21,7 +21,7 @@ from mien_models.training.fit.branches import grow_branch
 from mien_models.training.fit.descent import import_torch, mean_loss
 from mien_models.training.fit.measuring import feature_rows, networks_of
 from mien_models.training.fit.readers import is_settled
-from mien_models.vocabulary import EXPRESSIONS, Input
+from mien_models.vocabulary import EXPRESSIONS, NEUTRAL, Input
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -62,20 +62,12 @@ def tune_aus(
             continue
         tuned.setdefault(name, {})[personal] = listed.tolist()
         graded = listed[(wanted[:, AU_INTENSITIES][:, listed] > 0).any(axis=0)]
-        columns, last = (
-            np.r_[AU_LOGITS.start + listed, AU_INTENSITIES.start + graded],
-            measurer.network.layers[-1],
-        )
-        start = Projection(last.matrix[:, columns], last.offset[columns])
+        columns = np.r_[AU_LOGITS.start + listed, AU_INTENSITIES.start + graded]
         wanted[:, np.setdiff1d(np.arange(OUTPUTS), columns)] = np.nan
         if not personal:
             features, wanted = _with_rest(measurer.network, features, wanted)
-        network, scores = grow_branch(measurer.network, start, features, wanted, _au_loss(columns), seed)
-        matrix, offset = network.layers[-1].matrix.copy(), network.layers[-1].offset.copy()
-        matrix[:, columns], offset[columns] = scores.matrix, scores.offset
-        live = _with_network(
-            live, name, personal, Network((*network.layers[:-1], Projection(matrix, offset)))
-        )
+        branch = grow_branch(measurer.network, columns, features, wanted, _au_loss(columns), seed)
+        live = _with_network(live, name, personal, branch.in_place())
     return live, tuned
 
 
@@ -110,20 +102,16 @@ def tune_classes(
         plain = (states != UNKNOWN) & is_settled(states, len(classes))
         shares = np.eye(len(classes), dtype=np.float32)[owners[states]]
         targets.append(np.where(plain[:, None], shares, np.nan))
+    # A class that the networks lack starts out as neutral.
+    known = [EXPRESSIONS.index(label if label in EXPRESSIONS else NEUTRAL) for label in classes]
+    columns, loss = EXPRESSION_LOGITS.start + np.array(known), import_torch().nn.functional.cross_entropy
     for name, personal, measurer in _measurers(live):
         features, wanted = _table(live, takes, targets, name, personal)
         if wanted.any(axis=0).all():
-            # A class that the network lacks starts out as neutral.
-            columns = [
-                EXPRESSION_LOGITS.start + (EXPRESSIONS.index(one) if one in EXPRESSIONS else 0)
-                for one in classes
-            ]
-            last = measurer.network.layers[-1]
-            start = Projection(last.matrix[:, columns], last.offset[columns])
             balanced = wanted / (wanted.mean(axis=0) * len(classes))
-            loss = import_torch().nn.functional.cross_entropy
-            network, scores = grow_branch(measurer.network, start, features, balanced, loss, seed)
-            live, found[name, personal] = _with_network(live, name, personal, network), scores.matrix
+            branch = grow_branch(measurer.network, columns, features, balanced, loss, seed)
+            live = _with_network(live, name, personal, branch.network)
+            found[name, personal] = branch.scores.matrix
     return live, found
 
 

@@ -16,17 +16,15 @@ def test_a_branch_learns_new_scores_and_the_old_outputs_stay(hidden):
         Projection(random.standard_normal(shape, np.float32) / 4, np.ones(shape[1], np.float32))
         for shape in pairwise((30, *hidden, OUTPUTS))
     )
-    network, start = (
-        Network(tuple(layers)),
-        Projection(np.full((hidden[-1], 2), 0.1, np.float32), np.zeros(2, np.float32)),
-    )
+    network, columns = Network(tuple(layers)), np.array([9, 3])
     causes = random.standard_normal((600, 2), np.float32)
     features = 7 + 3 * np.repeat(causes, 15, axis=1)
     loss = torch.nn.functional.mse_loss
-    grown, scores = grow_branch(network, start, features[:500], causes[:500] + 1, loss, seed=0)
+    branch = grow_branch(network, columns, features[:500], causes[:500] + 1, loss, seed=0)
 
-    embedding, outputs = grown.run(features[500:])
-    np.testing.assert_allclose(outputs, network.run(features[500:])[1], atol=1e-4)
+    old, kept, new = (one.run(features[500:])[1] for one in (network, branch.network, branch.in_place()))
+    np.testing.assert_allclose(kept, old, atol=1e-4)
+    np.testing.assert_allclose(np.delete(new, columns, 1), np.delete(old, columns, 1), atol=1e-4)
     # Trained under noise, the scores are off by a constant, which their calibration takes out.
-    errors = scores.transform(embedding) - causes[500:] - 1
+    errors = new[:, columns] - causes[500:] - 1
     assert errors.std(axis=0).max() < 0.25 and np.abs(errors.mean(axis=0)).max() < 1
