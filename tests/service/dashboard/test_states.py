@@ -170,6 +170,15 @@ def test_what_a_cover_hides_is_not_shown_as_at_rest(page, server):
     expect(page.get_by_text("only part of the face")).to_be_visible()
 
 
+def test_a_damaged_model_says_so_and_can_only_be_removed(page, server):
+    row = {"name": "mine", "active": False, "builtin": False, "classes": [], "aus": [], "stray_nodes": []}
+    page.route("**/v1/models", lambda route: route.fulfill(json=[row | {"error": "mine is damaged"}]))
+    server.open()
+    page.get_by_role("button", name="Models").click()
+    expect(page.locator("#models .failed")).to_have_text("mine is damaged.")
+    expect(page.locator("#models button")).to_have_text(["Remove"])
+
+
 def test_an_episode_is_counted_once_across_a_reconnection(page, server):
     server.open()
     server.send(message(0, face()), episode("a"), episode("a", "end"), episode("b"))

@@ -1,5 +1,6 @@
 """Baselines on a real server, whose worker is killed along the way."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import replace
@@ -149,3 +150,22 @@ def test_the_server_holds_pins_without_loading_kernels(server):
 
 def color_baseline():
     return baseline_to_bytes(load_neutral("demo@0:1", "color"))
+
+
+def test_pushed_stills_are_each_read_alone_and_make_no_episodes(server):
+    def packet(look, stills=True):
+        jpeg = needs.data(f"london/{look}/001.jpg").read_bytes()
+        header = json.dumps({"version": 1, "jpeg_bytes": len(jpeg), "stills": stills}).encode()
+        return len(header).to_bytes(4, "big") + header + jpeg
+
+    with server.connect("/v1/streams/photos/ingest") as producer:
+        wait_for(lambda: server.stream("photos"))
+        with server.events("photos", "types=frame,episode") as events:
+            receive(events, "hello")
+            for look in ("smiling", "neutral", *["smiling"] * 8):
+                producer.send(packet(look))
+            producer.send(packet("smiling", stills=False))
+            first, _, *later, mixed = (receive(events) for _ in range(11))
+    assert most_probable(first["faces"][0]["expression"]) == "happiness"
+    assert all(message.get("faces") == first["faces"] for message in later)
+    assert "stills" in mixed["error"]

@@ -99,9 +99,12 @@ function reconcile() {
   }
   // A broken network can leave a socket open and silent, but one failed request shouldn't cut a good one.
   const reachable = server.online || (server.state === "offline" && feed.flowing);
-  const live = name !== null && reachable && sender.state !== "done";
+  const held = sender.state === "done" && sender.source.kind === "photo";
+  // A video's last episodes end with its stream, so the page listens until then.
+  const over = held || (sender.state === "done" && !feed.status);
+  const live = name !== null && reachable && !over;
   if (live) feed.open(server.token);
-  else if (sender.state === "done" && sender.source.kind === "photo") feed.hold();
+  else if (held) feed.hold();
   else feed.close();
   if (live && server.mayChange && !document.hidden) preview.open(server.token);
   else preview.close();
@@ -130,9 +133,6 @@ function choose(name) {
 
 function send(source) {
   hideBanner();
-  if (feed.paperModel) {
-    return showBanner(`The model ${feed.model} reads only depth cameras.`, "Activate another under Models.");
-  }
   writeLink((chosen = null));
   prefersOwn = true;
   sender.start(source, server.token);

@@ -77,7 +77,7 @@ function streamNotice({ mayChange, streams }, feed) {
 /** Advice is for someone in front of a camera, and would be odd about a file. */
 function faceNotice({ frame, face, person, waiting }, advises) {
   const advice = ({ title, detail }) => hint(title, advises ? detail : "");
-  if (frame.error) return hint("Unreadable frame.", sentence(frame.error));
+  if (frame.error) return hint("Unreadable frame.", frame.error);
   if (waiting && person.hasLeft(frame)) return hint("The face you chose has left.", "Choose one to follow.");
   if (waiting) return hint(`Waiting for face ${person.id}.`, "Or choose another.");
   if (!face) return advice(hint("No face in view.", "Face the camera, within 2 m and in good light."));
@@ -86,8 +86,8 @@ function faceNotice({ frame, face, person, waiting }, advises) {
   return warning ? advice(WARNINGS.get(warning) ?? hint(sentence(warning.replaceAll("_", " ")))) : hint("");
 }
 
-export const sentence = (text) =>
-  text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!…]$/.test(text) ? "" : ".");
+export const withFullStop = (text) => (/[.?!…]$/.test(text) ? text : `${text}.`);
+export const sentence = (text) => withFullStop(text.charAt(0).toUpperCase() + text.slice(1));
 
 export function currentNotice(server, sender, feed) {
   return (

@@ -7,6 +7,7 @@ const MAX_UNANSWERED = 2;
 const FROZEN_AFTER_MS = 1000;
 // The server still holds the name for a connection that broke, and lets go within seconds.
 const NAME_TAKEN = 4409;
+const NO_STILLS = 4422;
 
 export class Sender {
   /** off, opening (the source), connecting, on, or done (with a file) */
@@ -61,6 +62,7 @@ export class Sender {
       onClose: ({ code }) => {
         this.#connection = null;
         if (refusal && code !== NAME_TAKEN) this.#fail(`The server refused the ${source.kind}.`, refusal);
+        else if (code === NO_STILLS) this.#fail("The active model can't read photos.", "Activate another.");
         // A new connection would count time from zero, in the middle of the file.
         else if (source.file) this.#fail(`${source.label} was interrupted.`, "Open it again.");
       },
@@ -81,9 +83,9 @@ export class Sender {
       return;
     }
     // A file waits for the page, which would otherwise miss its beginning.
-    const ready = sent - answered < window && !(source.file && !shown);
+    const ready = !this.#encoding && sent - answered < window && !(source.file && !shown);
     source.pace(ready);
-    if (!ready || this.#encoding) return;
+    if (!ready) return;
     this.#encoding = true;
     const worker = this.#worker;
     const picture = await source.grab();

@@ -1,6 +1,6 @@
 // The models dialog: list, upload, activate and remove.
 
-import { sentence } from "../app/notices.js";
+import { withFullStop } from "../app/notices.js";
 import { byId, element, showOutcome } from "./dom.js";
 import { onFilesChosen } from "./files.js";
 import { showBanner } from "./masthead.js";
@@ -48,7 +48,7 @@ export function setUpModels(server) {
     outcomes.append(line);
     const { words, cause } = await change().then(
       (words) => ({ words }),
-      (error) => ({ cause: sentence(error.message) }),
+      (error) => ({ cause: withFullStop(error.message) }),
     );
     await relist().catch(() => {});
     line.classList.remove("busy");
@@ -94,15 +94,15 @@ export function setUpModels(server) {
       return `${name} was removed.`;
     });
 
-  function commandsOf({ name, active, builtin, stray_nodes }) {
+  function commandsOf({ name, active, builtin, stray_nodes, error }) {
     if (stray_nodes.length) return [command("Activate again", name, "", () => activate(name))];
     if (active) return [element("span", "in-use", "✓ Active")];
     const removal = builtin ? [] : [command("Remove", name, "quiet", () => remove(name))];
-    return [...removal, command("Activate", name, "", () => activate(name))];
+    return error ? removal : [...removal, command("Activate", name, "", () => activate(name))];
   }
 
   function row(model) {
-    const { name, builtin, classes, aus, stray_nodes } = model;
+    const { name, builtin, classes, aus, stray_nodes, error: damage } = model;
     const facts = [
       builtin && "Built in",
       !server.access.aus_only && classes.join(", "),
@@ -112,12 +112,14 @@ export function setUpModels(server) {
       element(
         "p",
         "outcome failed",
-        `The node ${node} runs ${other} instead. ${error ? sentence(error) : ""}`,
+        `The node ${node} runs ${other} instead. ${error ? withFullStop(error) : ""}`,
       ),
     );
     if (model.error) warnings.push(element("p", "outcome failed", sentence(model.error)));
     const commands = element("div", "commands", ...commandsOf(model));
-    const about = element("small", "", facts.filter(Boolean).join(" · "));
+    const about = damage
+      ? element("p", "outcome failed", withFullStop(damage))
+      : element("small", "", facts.filter(Boolean).join(" · "));
     return element("li", "", element("strong", "", name), commands, about, ...warnings);
   }
 

@@ -61,7 +61,7 @@ const features = svg(
   svg("g", { "clip-path": "url(#mouth-opening)" }, part("teeth", "teeth")),
   part("mouth"),
   // Drawn at rest, a hidden part would pass for a reading.
-  svg("g", { class: "veils" }, ...marks.map(({ veil }) => veil)),
+  svg("g", { class: "veils", "clip-path": "url(#head-outline)" }, ...marks.map(({ veil }) => veil)),
   ...marks.map(({ label }) => label),
 );
 const head = svg("g", {}, part("head", "head"), features);
@@ -72,6 +72,7 @@ root.append(
     svg("stop", { "stop-opacity": 0.6 }),
     svg("stop", { offset: 1, "stop-opacity": 0 }),
   ),
+  svg("clipPath", { id: "head-outline" }, part("head")),
   svg("clipPath", { id: "eye-opening" }, part("eyes")),
   svg("clipPath", { id: "mouth-opening" }, part("mouth")),
   head,

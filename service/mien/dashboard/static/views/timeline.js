@@ -77,7 +77,7 @@ function drawEpisode(context, episode, xOf, now, top) {
   const [left, right] = [xOf(episode.start), xOf(episode.end ?? now + 1)];
   context.strokeStyle = context.fillStyle = themeColor("--ink");
   context.stroke(new Path2D(`M${left} ${top + 4.5}v-4H${right}v4`));
-  if (episode.end === null) return;
+  if (episode.event !== "end") return; // only an end says where the apex was
   context.beginPath();
   context.arc(xOf(episode.apex), top + 0.5, 2.5, 0, 2 * Math.PI);
   context.fill();
