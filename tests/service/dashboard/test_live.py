@@ -231,7 +231,7 @@ def test_a_chosen_video_is_read_to_its_end_by_its_own_clock(page, server, tmp_pa
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Open a file").click()
     chooser.value.set_files(save_video(tmp_path / "take.webm"))
-    expect(page.locator("#notice")).to_contain_text("The video has ended")
+    expect(page.locator("#notice")).to_contain_text("The video has ended", timeout=START_WITHIN_S * 1000)
     expect(page.locator("#last-episode")).to_contain_text("happiness")
     rows = downloaded(page).query("file == 'take.webm'")
     duration_s = len(plain_then_happy()) / FPS

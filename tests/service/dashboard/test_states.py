@@ -167,6 +167,10 @@ def test_what_a_cover_hides_is_not_shown_as_at_rest(page, server):
     expect(page.locator("#notice")).to_contain_text("Partly covered")
     expect(page.locator("#units .unseeable .value")).to_have_text(["hidden"] * 2)
     expect(page.locator("#puppet .veils > :visible")).to_have_count(2)
+    expect(page.locator("#top-class")).to_have_text("Can't tell")
+    expect(page.locator("#classes .value:not(:empty)")).to_have_count(0)
+    server.send(message(1, face(warnings=("covered",))))  # the mouth is seen, and the eyes are not
+    expect(page.locator("#top-class")).to_have_text("happiness")
     expect(page.get_by_text("only part of the face")).to_be_visible()
 
 

@@ -22,4 +22,7 @@ export function mostProbable(probabilities) {
 
 export const isCovered = (face) => Boolean(face?.warnings.includes("covered"));
 
-export const topClass = (face) => (face?.expression ? mostProbable(face.expression) : null);
+/** With the mouth hidden, a face's posterior is only the model's prior, and no reading. */
+export const expressionOf = (face) => (isCovered(face) && face.aus.AU12 === null ? null : face?.expression);
+
+export const topClass = (face) => (expressionOf(face) ? mostProbable(face.expression) : null);

@@ -35,6 +35,7 @@ let chosen = null;
 let prefersOwn = false; // to the chosen stream, while this browser sends one
 let feed = new Feed(null, {});
 let preview = new Preview(null);
+let lastRecorded = null;
 let drawing = false;
 
 /** This browser's own source, if that is what the page shows. */
@@ -80,7 +81,8 @@ function streamToShow() {
 
 function record(frame) {
   const source = ownSource();
-  if (source?.kind === "photo" && feed.history.length > 1) return;
+  if (source?.kind === "photo" && source === lastRecorded) return; // it may be sent more than once
+  lastRecorded = source;
   // A file's name never leaves the browser, and nobody knows when it was captured.
   const ofFile = source?.file && { file: source.file.name, captured_at: null };
   recording.add(server.columns, { ...frame, ...ofFile }, feed);

@@ -42,7 +42,7 @@ function senderNotice({ state, source, stream, frozen }, feed) {
     );
   if (state === "done" && source.kind === "video")
     return covering("The video has ended", "Download CSV has its readings. The server has stored nothing.");
-  if (state === "on" && shown && frozen && !feed.current)
+  if (state === "on" && shown && frozen && !source.file && !feed.current)
     return covering("Your camera has frozen", "Its picture isn't changing, so nothing is being read.");
   if (["opening", "connecting"].includes(state) || (state === "on" && shown && feed.model === null))
     return covering(source.file ? `Opening ${source.label}…` : "Starting your camera…");

@@ -60,11 +60,12 @@ export class Sender {
       },
       onMessage: (message) => (message.type === "ack" ? this.#takeAck(message) : (refusal = message.error)),
       onClose: ({ code }) => {
+        const underWay = source.kind === "video" && this.#connection?.sent > 0;
         this.#connection = null;
         if (refusal && code !== NAME_TAKEN) this.#fail(`The server refused the ${source.kind}.`, refusal);
         else if (code === NO_STILLS) this.#fail("The active model can't read photos.", "Activate another.");
         // A new connection would count time from zero, in the middle of the file.
-        else if (source.file) this.#fail(`${source.label} was interrupted.`, "Open it again.");
+        else if (underWay) this.#fail(`${source.label} was interrupted.`, "Open it again.");
       },
     });
     const worker = (this.#worker = new Worker(new URL("sender-worker.js", import.meta.url)));

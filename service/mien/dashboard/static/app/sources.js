@@ -14,6 +14,7 @@ const WANTED = {
   facingMode: "user",
 };
 const STILL_SCENE_MS = 500;
+const MIN_STEP_S = 0.002;
 const MAX_PHOTO_TRIES = 20;
 
 const CAMERA_FAILURES = {
@@ -74,7 +75,7 @@ class Video {
   maxSidePx = 1280;
   #video = silentVideo();
   #startS = unixS();
-  #begun = false;
+  #grabbedS = -1;
 
   constructor(file) {
     this.file = file;
@@ -98,16 +99,18 @@ class Video {
 
   // The video's own clock, so that its timing survives a server that is slower than it.
   async grab() {
-    const picture = await pictureOf(this.#video, this.#startS + this.#video.currentTime);
-    this.#begun ||= picture !== null;
-    return picture;
+    const { currentTime } = this.#video;
+    // The server takes a clock that stands still for a broken one, and would go by its own.
+    if (currentTime < this.#grabbedS + MIN_STEP_S) return null;
+    this.#grabbedS = currentTime;
+    return pictureOf(this.#video, this.#startS + currentTime);
   }
 
   pace(ready) {
     const video = this.#video;
     if (!ready) video.pause();
     // Playing is refused when a pause overtakes it, and the next tick tries again.
-    else if (this.#begun && video.paused && !video.ended) video.play().catch(() => {});
+    else if (this.#grabbedS >= 0 && video.paused && !video.ended) video.play().catch(() => {});
   }
 
   sendsRepeat = (sinceMs) => sinceMs > STILL_SCENE_MS;

@@ -1,6 +1,6 @@
 // The leading expression, its phase, and a bar and a count of episodes for each class.
 
-import { isCovered, topClass } from "../app/face.js";
+import { expressionOf, isCovered, topClass } from "../app/face.js";
 import { byId, element, meter, percent, setAttribute, setShown, setText } from "./dom.js";
 import { classColor } from "./palette.js";
 
@@ -43,10 +43,10 @@ export function showExpression(feed, access) {
   setShown(byId("partly-seen"), leading && isCovered(face));
   setShown(byId("no-neutral"), classes.length && !classes.includes("neutral"));
   for (const step of byId("phases").children) {
-    setAttribute(step, "aria-current", step.dataset.phase === face?.phase ? "step" : null);
+    setAttribute(step, "aria-current", leading && step.dataset.phase === face.phase ? "step" : null);
   }
   for (const { name, item, probability, value, count } of rows) {
-    const share = face?.expression?.[name] ?? null;
+    const share = expressionOf(face)?.[name] ?? null;
     probability.set(share ?? 0);
     setText(value, share === null ? "" : percent(share));
     setText(count, episodeCounts.has(name) ? `×${episodeCounts.get(name)}` : "");

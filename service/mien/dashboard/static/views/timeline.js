@@ -1,6 +1,7 @@
 // The last half minute of the followed face: a lane for each class, with episodes bracketed and their
 // apexes marked. Where the server publishes no expressions, the lanes are action units.
 
+import { expressionOf } from "../app/face.js";
 import { HISTORY_S } from "../app/feed.js";
 import { byId, percent, setText } from "./dom.js";
 import { unitName } from "./facs.js";
@@ -23,7 +24,7 @@ function lanesOf({ classes, aus }) {
       name,
       label: name.charAt(0).toUpperCase() + name.slice(1),
       color: classColor(name, classes),
-      value: (face) => face.expression?.[name],
+      value: (face) => expressionOf(face)?.[name],
     }));
   }
   return aus.map((unit) => ({
