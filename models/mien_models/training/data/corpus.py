@@ -69,9 +69,9 @@ def load_corpus(dataset: Dataset, wanted: Wanted, cache: FeatureCache, workers: 
     # A manifest may cut one long recording into many takes.
     recordings = {unread.source.target: unread.source for unread in dataset.takes}
     digests = dict(zip(recordings, workers.map(_digest, list(recordings.values()), "Checking"), strict=True))
-    jobs = [(unread.source, wanted, digests[unread.source.target]) for unread in dataset.takes]
+    jobs = [(unread.source, digests[unread.source.target]) for unread in dataset.takes]
     try:
-        results = workers.map(partial(_read, cache), jobs, "Extracting features", "processes")
+        results = workers.map(partial(_read, wanted, cache), jobs, "Extracting features", "processes")
     finally:
         cache.prune()
     takes, skipped, cached = [], list(dataset.skipped), 0
@@ -96,9 +96,9 @@ def _digest(source: SourceSpec) -> str | InputError:
 
 
 def _read(
-    cache: FeatureCache, job: tuple[SourceSpec, Wanted, str | InputError]
+    wanted: Wanted, cache: FeatureCache, job: tuple[SourceSpec, str | InputError]
 ) -> tuple[Readings, bool] | InputError:
-    source, wanted, digest = job
+    source, digest = job
     if isinstance(digest, InputError):
         return digest
     try:
