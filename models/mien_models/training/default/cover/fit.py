@@ -40,8 +40,11 @@ _PEOPLE_PER_SEED = 1_000_000
 _SIMULATED_PEOPLE = range(700_000, 700_100)
 _PHOTOS_PER_JOB = 200
 # How often an example is drawn, against a painted one. Real covers are few, and teach the most.
-_UNPAINTED_WEIGHT, _REAL_COVER_WEIGHT = 2.0, 8.0
-_UNDER_LIPS_ROW = 61
+_UNPAINTED_WEIGHT = 2.0
+_REAL_COVER_WEIGHTS = (3.0, 6.0, 14.0)  # for each of `FACE_PARTS`
+# A deep frown looks much like a fringe, and has to be read.
+_MISS_COSTS = (0.3, 1.0, 1.0)
+_EYES_ROW, _UNDER_LIPS_ROW = 26, 61
 _ROWS, _COLUMNS, _ = THUMBNAIL_SHAPE
 
 
@@ -71,7 +74,7 @@ def gather_examples(data: Path, seed: int, workers: Workers) -> list[CoverExampl
 def train_cover(examples: Sequence[CoverExample], seed: int, design: ConvDesign = DESIGN) -> CoverNetwork:
     """Train on the examples, each as another camera would have taken it whenever it is drawn."""
     hidden = np.array([example.hidden for example in examples], np.float32)
-    unpainted = np.where((hidden > 0).any(axis=1), _REAL_COVER_WEIGHT, _UNPAINTED_WEIGHT)
+    unpainted = np.where(hidden > 0, _REAL_COVER_WEIGHTS, _UNPAINTED_WEIGHT).max(axis=1)
     bounds = np.cumsum(np.where([example.painted for example in examples], 1.0, unpainted))
     noise = np.random.default_rng(seed).standard_normal((40 * _ROWS, _COLUMNS, 3), np.float32)
 
@@ -86,24 +89,26 @@ def train_cover(examples: Sequence[CoverExample], seed: int, design: ConvDesign 
 def _loss(outputs: "Tensor", targets: "Tensor") -> "Tensor":
     log_odds, known = outputs[::2] + outputs[1::2], ~targets.isnan()
     cross_entropy = import_torch().nn.functional.binary_cross_entropy_with_logits
-    loss: Tensor = cross_entropy(log_odds, targets.nan_to_num(), known.float())
+    costs = outputs.new_tensor(_MISS_COSTS)
+    loss: Tensor = cross_entropy(log_odds, targets.nan_to_num(), known.float(), pos_weight=costs)
     return loss
 
 
 def _retaken(thumbnails: list[UInt8], noise: Float32, random: np.random.Generator) -> list[UInt8]:
-    """Move, crop, tint, blur or sharpen, and dim each thumbnail."""
+    """Crop, move, tint, blur or sharpen, and dim each thumbnail."""
     count = len(thumbnails)
     linear = np.eye(2) * random.lognormal(0, 0.04, (count, 1, 1)) + random.normal(0, 0.03, (count, 2, 2))
-    middle = np.array([_COLUMNS, _ROWS]) / 2
+    # The photos are of adults. A child's face is shorter.
+    linear[:, 1, 1] *= np.where(random.random(count) < 0.25, random.uniform(0.76, 0.95, count), 1)
+    middle = np.array([_COLUMNS / 2, _EYES_ROW])
     moves = np.dstack((linear, middle - linear @ middle + random.normal(0, 1.2, (count, 2))))
     retaken = []
     for thumbnail, move, tint, (cut, focus, grain, amount) in zip(
         thumbnails, moves, _tints(random, count), random.random((count, 4)).tolist(), strict=True
     ):
+        if cut < 0.22:  # the picture ends just under the lips
+            thumbnail = thumbnail[: _UNDER_LIPS_ROW + int(50 * cut)]
         picture = cv2.warpAffine(thumbnail, move, (_COLUMNS, _ROWS), borderMode=cv2.BORDER_REPLICATE)
-        if cut < 0.15:  # the picture ends just under the lips
-            last = _UNDER_LIPS_ROW + int(80 * cut)
-            picture[last:] = picture[last]
         if focus < 0.12:
             picture = cv2.GaussianBlur(picture, (5, 5), 0.6 + 10 * focus)
         elif focus > 0.55:  # moving it has softened it, and few of the photos are sharp
