@@ -106,7 +106,7 @@ export function setUpModels(server) {
     const facts = [
       builtin && "Built in",
       !server.access.aus_only && classes.join(", "),
-      !model.error && `${aus.length} action units`,
+      `${aus.length} action units`,
     ];
     const warnings = stray_nodes.map(({ node, model: other, error }) =>
       element(
@@ -115,7 +115,6 @@ export function setUpModels(server) {
         `The node ${node} runs ${other} instead. ${error ? withFullStop(error) : ""}`,
       ),
     );
-    if (model.error) warnings.push(element("p", "outcome failed", sentence(model.error)));
     const commands = element("div", "commands", ...commandsOf(model));
     const about = damage
       ? element("p", "outcome failed", withFullStop(damage))
