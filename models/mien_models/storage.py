@@ -93,6 +93,7 @@ class Format(Generic[Value]):
             f"its format is version {header.get('version')!r:.40}, and this Mien reads up to version "
             f"{self.version}; upgrade Mien",
         )
+        require("sha256" in header or header["version"] == 1, f"its checksum is missing. {_REMEDY}")
         require(set(header) <= _HEADER_KEYS and isinstance(header.get("value"), dict), _DAMAGED_HEADER)
         return typing.cast(dict[str, Any], header["value"])
 

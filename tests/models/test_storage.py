@@ -1,13 +1,16 @@
+import json
 from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 from mien_models.card import summary_from_bytes
 from mien_models.measure.baseline import baseline_from_bytes, baseline_to_bytes
 from mien_models.model import load_model, model_from_bytes, model_to_bytes
 from mien_models.storage import Format
 from mien_sensors.errors import InputError
+from tests.models.model_files import opened
 from tests.released.test_stored_files import BASELINE, PAPER
 
 
@@ -41,6 +44,18 @@ def test_every_flipped_bit_is_refused_even_one_that_lowers_the_version():
         for bit in range(8):
             with pytest.raises(InputError, match=r"a\.note"):
                 notes.from_bytes(stored[:at] + bytes([stored[at] ^ 1 << bit]) + stored[at + 1 :], "a.note")
+
+
+@pytest.mark.parametrize("read", [model_from_bytes, summary_from_bytes, baseline_from_bytes])
+def test_only_version_1_may_lack_a_checksum(read):
+    header, tensors = opened(BASELINE if read is baseline_from_bytes else PAPER)
+
+    def without_checksum(version):
+        return safetensors.numpy.save(tensors, {"mien": json.dumps(header | {"version": version})})
+
+    read(without_checksum(1), "mine")
+    with pytest.raises(InputError, match=r"^mine .* checksum is missing"):
+        read(without_checksum(2), "mine")
 
 
 def damaged(data, random):
