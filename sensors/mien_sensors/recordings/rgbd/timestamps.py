@@ -19,6 +19,8 @@ _PER_SECOND = {
     r"[uμ]s|[uμ]secs?|micros?|microsec(ond)?s?": 1e6,
     r"ns|nsecs?|nanos?|nanosec(ond)?s?": 1e9,
     r"s|secs?|seconds?": 1.0,
+    r"mins?|minutes?": 1 / 60,
+    r"h|hrs?|hours?": 1 / 3600,
 }
 # The usual step between frames, in periods of the folder's fps. Beyond these, the unit must be another.
 _SHORTEST_STEP = 0.01
@@ -97,7 +99,7 @@ def _parse(text: str) -> tuple[dict[int, Timestamp], _Columns]:
 
 def _header_columns(cells: list[str]) -> _Columns | None:
     names = [re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).casefold() for cell in cells]
-    times = [at for at, name in enumerate(names) if re.search("time|device|unix|epoch", name) or _unit(name)]
+    times = [at for at, name in enumerate(names) if _names_a_time(name)]
     counters = (
         at
         for pattern in ("frame", "index|idx|image|number")
@@ -110,6 +112,11 @@ def _header_columns(cells: list[str]) -> _Columns | None:
     unix = next((at for at in times if re.search("unix|epoch", names[at])), None)
     device = next((at for at in times if at != unix), times[0])
     return _Columns(frame, device, unix, _unit(names[device]), None if unix is None else _unit(names[unix]))
+
+
+def _names_a_time(name: str) -> bool:
+    # A unit is enough, unless it is one such as the min of depth_min.
+    return bool(re.search("time|device|unix|epoch", name)) or (_unit(name) or 0) >= 1
 
 
 def _unit(name: str) -> float | None:

@@ -138,6 +138,13 @@ def test_a_header_may_name_another_unit(tmp_path, header, per_second):
     ]
 
 
+@pytest.mark.parametrize(("name", "unit_s"), [("Time (min)", 60), ("time_hours", 3600)])
+def test_times_in_minutes_or_hours_are_not_taken_for_seconds(tmp_path, name, unit_s):
+    rows = [f"{n},400,{n / 4 / unit_s}" for n in range(3)]
+    (rgbd_folder(tmp_path) / "timestamps.csv").write_text("\n".join([f"frame,depth_min,{name}", *rows]))
+    assert [one.time_s for one in read_all(tmp_path)] == pytest.approx([0, 0.25, 0.5])
+
+
 @pytest.mark.parametrize("header", ["frame,timestamp\n", "frame,device_time_s\n", ""])
 def test_milliseconds_never_pass_for_seconds(tmp_path, header):
     for name, fps in (("film", 30), ("time lapse", 0.03)):
