@@ -1,13 +1,15 @@
 """Your own recordings as `subject/label/take`, one person's as `label/take`, and photos as `label/photo`."""
 
+import logging
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from mien_models.training.data.datasets.au_files import TRUTH_NAME, read_au_file
 from mien_models.training.data.datasets.coding import Coding
-from mien_models.training.data.datasets.dataset import Dataset, UnreadTake, plain_name
+from mien_models.training.data.datasets.dataset import Dataset, Skipped, UnreadTake, plain_name
 from mien_models.training.data.datasets.labels import class_name, is_known, names_a_subject, names_a_take
 from mien_models.training.data.datasets.photos import stranger_in
 from mien_models.training.data.datasets.walking import RECORDING_SUFFIXES, folders_within, subfolders
@@ -19,6 +21,7 @@ from mien_sensors.spec import parse_source
 _TRAINING_PARTS = ("train", "training", "val", "valid", "validation")
 _TEST_PARTS = ("test", "testing")
 _WHICH_FOLDER = "Name the folder that holds subject/label/take, or list the takes in a manifest"
+_log = logging.getLogger(__name__)
 
 
 def read_folders(root: Path) -> Dataset:
@@ -79,6 +82,7 @@ def _read_labels(root: Path, owner: Path) -> Dataset:
             takes = _takes(label)
             holds_data |= any(map(_holds_frames, takes))
             _require_label(label, takes)
+            _name_unread_images(part, label, takes)
             tables = {folder: _tables_in(folder) for folder in {take.parent for take in takes}}
             for take in takes:
                 with part.skipping(name := part.name_of(take)):
@@ -114,6 +118,20 @@ def _takes(label: Path) -> list[Path]:
             else files.numbered(folder, RECORDING_SUFFIXES) or _pictures(folder)
         )
     return takes or _pictures(label)
+
+
+def _name_unread_images(part: Dataset, label: Path, takes: list[Path]) -> None:
+    """Images beside other takes may be their thumbnails. More images than takes are data that is skipped."""
+    if takes == [label]:
+        return
+    read, counts = set(takes), Counter(take.parent for take in takes)
+    for folder in sorted({label, *counts}):
+        images = [image for image in files.numbered(folder, files.IMAGE_SUFFIXES) if image not in read]
+        cause = f"images beside other takes aren't read: {files.some_names(images)}"
+        if len(images) > max(counts[folder], 1):
+            part.skipped.append(Skipped(part.name_of(folder), f"{cause}. Give them a folder of their own"))
+        elif images:
+            _log.warning("%s: %s", part.name_of(folder), cause)
 
 
 def _pictures(folder: Path) -> list[Path]:

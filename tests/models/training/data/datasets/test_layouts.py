@@ -39,6 +39,18 @@ def test_bu4dfe_in_any_case_among_strays(tmp_path):
     assert takes(read_dataset(tmp_path / "F001")) == [("Happy", "f001", "happiness")]
 
 
+def test_images_beside_takes_are_named_and_count_as_skipped_if_they_outnumber_them(tmp_path, caplog):
+    videos = empty("ann/happy/a.mp4", "ann/sad/b.mp4", "ann/fear/day1/c.mp4", "ann/anger/take01/0.png")
+    images = empty("ann/happy/a.jpg", "ann/sad/me.jpg", "ann/sad/you.jpg", "ann/fear/day1/c.png")
+    dataset = read_dataset(make(tmp_path, videos | images))
+    (skipped,) = dataset.skipped
+    assert len(dataset.takes) == 4 and skipped.name == "ann/sad" and "me.jpg, you.jpg" in skipped.cause
+    assert caplog.messages == [
+        "ann/fear/day1: images beside other takes aren't read: c.png",
+        "ann/happy: images beside other takes aren't read: a.jpg",
+    ]
+
+
 def test_disfa(tmp_path):
     labels = {
         "actionunit_labels/SN001/SN001_au12.txt": "1,0\r\n2,1\r\n3,2\r\n\r\n",
