@@ -43,6 +43,7 @@ class Caller:
     access: Access
     role: Role
     aus_only: bool
+    hides_paths: bool  # so a producer shouldn't name its stream after one
 
 
 def create_app(backend: Backend, models: ModelStore, options: ServerOptions) -> FastAPI:
@@ -76,7 +77,7 @@ def _about_routes(backend: Backend, rules: AccessRules) -> APIRouter:
     @router.get("/access")
     async def describe_caller(request: Request) -> Caller:
         """What this request's token, or the lack of one, is good for."""
-        return Caller(rules.access(request.scope), backend.role, backend.aus_only)
+        return Caller(rules.access(request.scope), backend.role, backend.aus_only, backend.hides_paths)
 
     @router.get("/schema")
     async def message_schema() -> dict[str, Any]:

@@ -28,10 +28,7 @@ def push(
 ) -> None:
     """Send a source's frames to a server, which analyses them. A token comes from MIEN_TOKEN."""
     address = ServerAddress.parse(url, None, "MIEN_TOKEN")
-    ((stream, spec),) = name_sources([source], hide_paths=True).items()  # the server's readers will see it
-    if address.stream and split_name(source)[0] not in (None, address.stream):
-        raise InputError(f"The URL names the stream {address.stream!r}, and the source names it {stream!r}.")
-    stream = check_name(address.stream or stream)
+    stream, spec = _named(source, address)
     tally = _Tally(stream)
     try:
         with stop_request(graceful=False), closing(Pusher(address, stream, tally.add, _say)) as pusher:
@@ -51,6 +48,20 @@ def push(
     _say(f"Frames analysed as {stream!r}: {tally.analysed}, skipped: {tally.skipped}")
     if tally.skipped:
         raise typer.Exit(EXIT_SKIPPED_FRAMES)
+
+
+def _named(source: str, address: ServerAddress) -> tuple[str, SourceSpec]:
+    """Name the stream as the URL or the user does, or else as the server would name a source of its own."""
+    ((stream, spec),) = name_sources([source]).items()
+    if address.stream:
+        if split_name(source)[0] not in (None, address.stream):
+            raise InputError(f"The URL names the stream {address.stream!r}, and the source {stream!r}.")
+        return check_name(address.stream), spec
+    (without_path,) = name_sources([source], hide_paths=True)
+    try:
+        return without_path if without_path != stream and address.hides_paths() else stream, spec
+    except ConnectionError as error:
+        raise InputError(str(error)) from None
 
 
 class _Tally:

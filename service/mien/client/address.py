@@ -3,8 +3,10 @@
 import os
 import re
 import urllib.request
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Self
+from http.client import HTTPException
+from typing import Any, Self, TypeVar
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
@@ -12,6 +14,8 @@ import orjson
 from websockets.exceptions import InvalidStatus
 
 from mien_sensors.errors import InputError
+
+Answer = TypeVar("Answer")
 
 CONNECT_TIMEOUT_S, CLOSE_TIMEOUT_S = 10.0, 0.5
 FIRST_RETRY_S, LAST_RETRY_S = 0.25, 4.0
@@ -73,22 +77,14 @@ class ServerAddress:
 
     def only_stream(self) -> str:
         """Ask the server for the name of its stream. Raises `InputError` unless it has exactly one."""
-        request = urllib.request.Request(f"{'https' if self.secure else 'http'}://{self.server}/v1/streams")
-        for name, value in self.headers.items():
-            request.add_unredirected_header(name, value)
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({} if self.local else None))
-        try:
-            with opener.open(request, timeout=CONNECT_TIMEOUT_S) as response:
-                names = [stream["name"] for stream in orjson.loads(response.read())]
-        except HTTPError as error:
-            raise self._refusal(error.code, error.read()) from None
-        except (ValueError, LookupError, TypeError):
-            raise InputError(f"{self.server} doesn't answer as a Mien server does.") from None
-        except OSError as error:
-            raise self.unreachable(error) from None
+        names = self._ask("v1/streams", lambda streams: [stream["name"] for stream in streams])
         if len(names) != 1:
             raise InputError(f"Say which stream. {self.server} has {', '.join(names) or 'none'}.")
         return str(names[0])
+
+    def hides_paths(self) -> bool:
+        """Ask the server whether it keeps paths from its readers."""
+        return self._ask("v1/access", lambda caller: bool(dict(caller).get("hides_paths")))
 
     def raise_if_refused(self, error: Exception) -> None:
         """Raise `InputError` for a refused token. Other errors, such as a proxy's 502, may pass."""
@@ -97,6 +93,21 @@ class ServerAddress:
 
     def unreachable(self, error: Exception) -> ConnectionError:
         return ConnectionError(f"Can't reach Mien at {self.server}: {error}")
+
+    def _ask(self, route: str, read: Callable[[Any], Answer]) -> Answer:
+        request = urllib.request.Request(f"{'https' if self.secure else 'http'}://{self.server}/{route}")
+        for name, value in self.headers.items():
+            request.add_unredirected_header(name, value)
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({} if self.local else None))
+        try:
+            with opener.open(request, timeout=CONNECT_TIMEOUT_S) as response:
+                return read(orjson.loads(response.read()))
+        except HTTPError as error:
+            raise self._refusal(error.code, error.read()) from None
+        except OSError as error:
+            raise self.unreachable(error) from None
+        except (HTTPException, ValueError, LookupError, TypeError):
+            raise InputError(f"{self.server} doesn't answer as a Mien server does.") from None
 
     def _refusal(self, status: int, body: bytes) -> InputError:
         try:

@@ -58,6 +58,10 @@ class Gateway:
     def aus_only(self) -> bool:
         return {heartbeat.aus_only for heartbeat, _ in self._nodes.values()} == {True}
 
+    @property
+    def hides_paths(self) -> bool:
+        return True  # as every node does
+
     def hub(self, name: str) -> Hub:
         self._sweep_now.set()  # the caller is about to subscribe
         return self._find(name).hub

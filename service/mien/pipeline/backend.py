@@ -48,6 +48,9 @@ class Backend(Protocol):
     @property
     def aus_only(self) -> bool: ...
 
+    @property
+    def hides_paths(self) -> bool: ...
+
     def hub(self, name: str) -> Hub:
         """Find a stream's hub. Raises `Refusal` if there is no such stream."""
 

@@ -50,6 +50,7 @@ class Pipeline:
             )
         self.sinks: list[Sink] = []  # each hears every message of every stream, on the event loop
         self.aus_only = options.analysis.aus_only
+        self.hides_paths = options.hide_paths
         self._options = options
         self._tasks = Tasks()
         self._streams: dict[str, tuple[Stream, Worker]] = {}
@@ -145,7 +146,7 @@ class Pipeline:
             kind=kind,
             source=source,
             aus_only=self.aus_only,
-            hide_paths=self._options.hide_paths and kind != INGEST,
+            hide_paths=self.hides_paths and kind != INGEST,
             model=worker.model,
             sinks=self.sinks,
         )

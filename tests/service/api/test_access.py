@@ -5,12 +5,14 @@ import socket
 
 import httpx
 import pytest
+from typer.testing import CliRunner
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from mien.cli.main import app
 from mien_models.vocabulary import EXPRESSIONS
 from tests.server import Server, receive, wait_for
-from tests.service.recordings import smile
+from tests.service.recordings import save, smile, wall
 
 FULL, READ = "full/token+1=", "read-token"
 ALLOWED = "http://localhost:3000"
@@ -150,8 +152,9 @@ def test_a_browser_sends_its_token_as_a_subprotocol_and_it_is_never_echoed_or_lo
     with proxied.connect(SOCKETS[1], additional_headers={}, subprotocols=subprotocols) as preview:
         assert preview.subprotocol == "mien"
     assert request(proxied, "GET", f"/v1/models?token={READ}").status_code == 401
-    proxied.http.get("/v1/last")
-    wait_for(lambda: proxied.logs("Request", path="/mien/v1/last"))
+    # The log thins out refusals, of which other tests cause many. A request that succeeds is always in it.
+    assert proxied.http.get(f"/static/index.html?token={READ}").status_code == 200
+    wait_for(lambda: proxied.logs("Request", path="/mien/static/index.html"))
     assert not [line for line in proxied.lines if READ in line or "token%2B1" in line or FULL in line]
 
 
@@ -168,6 +171,14 @@ def test_the_public_url_sets_the_host_the_origin_and_the_prefix(proxied):
     assert request(proxied, "GET", "/mien", **public).headers["location"] == "/mien/"
     page = request(proxied, "GET", "/docs").text
     assert "/mien/openapi.json" in page and "/mien/docs-static/" in page and "://" not in page
+
+
+def test_push_names_a_stream_after_its_path_unless_the_server_hides_paths(local, proxied, tmp_path):
+    folder = save(tmp_path / "jane", [wall(0)])
+    for server, name in ((local, "jane"), (proxied, "rgbd")):
+        env = {"MIEN_TOKEN": FULL if server is proxied else None}
+        result = CliRunner().invoke(app, ["push", str(folder), server.url], env=env)
+        assert f"as {name!r}: 1, skipped: 0" in result.stderr
 
 
 def test_aus_only_publishes_no_emotion_labels(proxied):
