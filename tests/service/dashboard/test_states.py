@@ -101,6 +101,7 @@ def test_a_chosen_face_is_waited_for_and_never_swapped(page, server):
         (message(101, smiling, angry, run="r2"), "The face you chose has left"),
     ]:
         server.send(sent)
+        expect(page.locator("#faces button")).to_have_count(len(sent["faces"]))
         expect(notice).to_contain_text(words)
         expect(reading).to_have_text("No reading")
         expect(page.locator("#capture")).to_be_disabled()
@@ -146,6 +147,18 @@ def test_the_keyboard_keeps_its_place_as_faces_come_and_go(page, server):
     server.send(message(4), status(state="stalled"))
     expect(page.locator("#capture")).to_be_disabled()
     expect(page.locator("#capture")).to_be_focused()
+
+
+def test_faces_beyond_the_limit_are_counted_while_the_stream_is_live(page, server):
+    label = page.locator("#left-out")
+    server.open()
+    for ending in (message(2, face()), status(state="stalled")):
+        for count, words in ((1, "1 more face isn't read"), (3, "3 more faces aren't read")):
+            server.send(message(count, face(), faces_left_out=count))
+            expect(label).to_be_visible()
+            expect(label).to_contain_text(words)
+        server.send(ending)
+        expect(label).to_be_hidden()
 
 
 def test_two_seconds_of_silence_end_the_readings(page, server):

@@ -39,6 +39,10 @@ export function showTags(feed, pictures, file) {
   ];
   const words = parts.filter(Boolean).join(" · ");
   setShown(byId("simulated"), feed.status?.simulated || feed.frame?.simulated);
+  const leftOut = feed.current?.faces_left_out;
+  const more = leftOut === 1 ? "1 more face isn't" : `${leftOut} more faces aren't`;
+  setShown(byId("left-out"), leftOut);
+  setText(byId("left-out"), leftOut ? `Face limit reached: at least ${more} read` : "");
   setShown(byId("close-file"), file);
   setShown(byId("evidence"), words);
   setText(byId("evidence"), words);
