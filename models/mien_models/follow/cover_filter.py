@@ -55,7 +55,7 @@ class CoverFilter:
         # A face that hasn't moved gives the same reading again, and others count on getting the same back.
         self._judged: tuple[Reading, list[float]] | None = None
         self._marked: dict[Input, tuple[Reading, Reading]] = {}
-        self._brows_were_seen = False
+        self._brows_were_seen: dict[Input, bool] = {}
 
     def step(self, seen: Observation, time_s: float) -> Observation:
         """Mark the next readings, and warn if some part is hidden from every input."""
@@ -69,7 +69,8 @@ class CoverFilter:
         from_color = self._color.hidden if self._color.is_recent(time_s) else ()
         from_either = tuple(part for part in FACE_PARTS if part in from_color + from_depth)
         from_all = from_color if color else from_either
-        self._brows_were_seen |= "brows" not in from_all
+        judge: Input = "color" if color else "depth"
+        self._brows_were_seen[judge] = self._brows_were_seen.get(judge, False) or "brows" not in from_all
         if not from_either:
             return seen
         readings = {
@@ -86,7 +87,9 @@ class CoverFilter:
 
         Brows that have never been seen lie under a fringe or a cap, which is part of the person's look.
         """
-        allowed = ((),) if self._brows_were_seen else ((), ("brows",))
+        # Depth takes a fringe for skin, so its word counts only until colour has seen the face.
+        were_seen = self._brows_were_seen.get("color", self._brows_were_seen.get("depth"))
+        allowed = ((),) if were_seen else ((), ("brows",))
         return {name: reading for name, reading in seen.readings.items() if reading.hidden in allowed}
 
     def _judge(self, reading: Reading) -> list[float]:

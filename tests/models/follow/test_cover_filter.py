@@ -91,6 +91,13 @@ def test_a_fringe_may_be_part_of_a_baseline_but_a_hand_on_the_brow_may_not():
         assert bool(cover.fit_for_baseline(last)) == fits
 
 
+def test_depth_alone_does_not_count_as_having_seen_the_brows_under_a_fringe():
+    cover, fringed = CoverFilter(Scripted()), [saying(brows=SURE) | depth()] * 9
+    last = marked([depth()] + fringed + [depth()] * 40 + fringed, cover)[-1]
+    assert last.warnings == ("covered",)
+    assert set(cover.fit_for_baseline(last)) == {"color", "depth"}
+
+
 @cache
 def sight(kind="neutral", cover=None):
     return Observer(None, True, 1).step(picture(kind, cover))
