@@ -125,8 +125,9 @@ def test_a_capture_that_is_refused_after_an_unreadable_frame_pins_nothing(server
 
 
 def test_a_masked_face_is_covered_and_gives_no_capture(server):
+    masked = picture(cover="mask")  # painting it can take longer than a producer may be silent
     with pushed_stream(server) as show:
-        (face,) = show(picture(cover="mask"))["faces"]
+        (face,) = show(masked)["faces"]
         assert "covered" in face["warnings"] and face["aus"]["AU12"] is None
         response = server.http.post(PUSHED)
         assert response.status_code == 409 and "hidden" in response.json()["error"]
