@@ -110,7 +110,9 @@ class _Sitting:
                 if self._stop.is_set():
                     return
                 raise InputError(f"{self._info.description} ended after {number - 1} of {len(labels)} takes")
-        _say(f"Done. To learn from these takes: mien train {root} --adapt -o mine.mien")
+        # Adapting is to one person, and can't add a class.
+        data = f"{root / subject} --adapt" if set(labels) <= set(EXPRESSIONS) else root
+        _say(f"Done. To learn from these takes: mien train {data} -o mine.mien")
 
     def take(self, folder: Path, prompts: Sequence[Prompt]) -> bool:
         """Record one take, and return whether the source lasted through every prompt."""

@@ -68,6 +68,7 @@ def test_a_guided_session_leaves_a_set_that_training_reads(tmp_path):
     source = rgbd_folder(tmp_path / "source", [str(n) for n in range(80)], color=False, fps=2)
     result = record(source, "-o", tmp_path / "set", "--guided", "--subject", "ann")
     assert re.findall(r"NOW, and hold it: (\w+)", result.stderr) == list(EXPRESSIONS)
+    assert "ann --adapt -o" in " ".join(result.stderr.split())
     takes = read_folders(tmp_path / "set").takes
     assert sorted((each.subject, each.label) for each in takes) == [
         ("ann", name) for name in sorted(EXPRESSIONS)
@@ -78,7 +79,8 @@ def test_a_guided_session_leaves_a_set_that_training_reads(tmp_path):
 
 def test_the_demo_starts_again_for_a_rehearsal(tmp_path, monkeypatch):
     monkeypatch.setattr(guide, "REST_S", 0.1)
-    assert record("demo@0:4", "-o", tmp_path, "--guided", "--label", "wink", "--seconds", 0.1).exit_code == 0
+    result = record("demo@0:4", "-o", tmp_path, "--guided", "--label", "wink", "--seconds", 0.1)
+    assert result.exit_code == 0 and "mien train" in result.stderr and "--adapt" not in result.stderr
     take = read_all(tmp_path / "me" / "wink" / "take01")
     assert [frame.time_s for frame in take] == pytest.approx([n / 30 for n in range(9)])
 
