@@ -171,7 +171,7 @@ def main(
         video: parallel(delayed(film_behaviour)(seed, video) for seed in range(people)) for video in VIDEOS
     }
     seeds = Groups().calibration[: 3 * people]
-    compare(loaded, films, parallel(delayed(film_shuffle)(DATA, "color", seed) for seed in seeds))
+    compare(loaded, films, parallel(delayed(film_shuffle)(DATA, "color", (), seed) for seed in seeds))
     single_aus(loaded, parallel(map(delayed(film_single_au), range(1000, 1000 + 3 * people))))
 
 

@@ -31,7 +31,7 @@ def analysed(runner: Runner, takes: Sequence[UnreadTake]) -> list[Face | None]:
 
 
 def au_figures(takes: Sequence[UnreadTake], faces: Sequence[Face | None]) -> dict[str, Float64]:
-    """By AU: its AUC, the F1 of `active_aus`, the F1 at the best threshold, and its count of nulls."""
+    """By AU: its AUC, the F1 of `active_aus`, the best F1, its count of nulls, and its answers' AUC."""
     labels, figures = np.concatenate([take.coding.present for take in takes]), {}
     for au in SCORED:
         present = labels[:, AUS.index(au)] == 1
@@ -41,8 +41,9 @@ def au_figures(takes: Sequence[UnreadTake], faces: Sequence[Face | None]) -> dic
             active = np.where(unanswered, ~present, [bool(face and au in face.active_aus) for face in faces])
             best = _best_f1(present, np.where(unanswered, np.where(present, -1, 2), chances))
             nulls = unanswered.sum() - faces.count(None)
+            answered = area_under_curve(present[~unanswered], chances[~unanswered])
             figures[au] = np.array(
-                [area_under_curve(present, chances), f1_score(present, active), best, nulls]
+                [area_under_curve(present, chances), f1_score(present, active), best, nulls, answered]
             )
     return figures
 
@@ -52,16 +53,14 @@ def au_rows(
 ) -> Iterator[ScoreRow]:
     yield share("A face is found", "color", "none", map(bool, faces))
     figures = au_figures(takes, faces)
-    for au, (area, f1, best, nulls) in figures.items():
+    for au, (area, f1, best, nulls, answered) in figures.items():
         result, note = (
             f"{area:.3f}, {f1:.2f}",
-            f"F1 at the best threshold {best:.2f}; null in {nulls:.0f} faces",
+            f"AUC of answers {answered:.3f}; F1 at the best threshold {best:.2f}; null in {nulls:.0f} faces",
         )
         yield ScoreRow(f"{au}: AUC, F1", "color", "none", area, result, note=note)
-    area, f1, best, _ = np.mean(list(figures.values()), axis=0)
-    found = [(take, face) for take, face in zip(takes, faces, strict=True) if face]
-    area_of_found, *_ = np.mean(list(au_figures(*zip(*found, strict=True)).values()), axis=0)
-    note = f"{area_of_found:.3f} on the faces found"
+    area, f1, best, _, answered = np.mean(list(figures.values()), axis=0)
+    note = f"{answered:.3f} without missed faces and nulls"
     yield figure(f"Mean AUC of {len(figures)} AUs", "none", area, least_auc, note=note)
     note = f"{best:.3f} at the best thresholds"
     yield figure(f"Mean F1 of {len(figures)} AUs", "none", f1, least_f1, note=note)

@@ -35,7 +35,7 @@ def test_a_null_or_a_missed_face_counts_against_an_au():
         SimpleNamespace(aus={"AU12": chance}, active_aus=active)
         for chance, active in ((0.9, ("AU12",)), (0.1, ()), (None, ()))
     ]
-    area, f1, _, nulls = au_figures(takes, [*faces, None])["AU12"]
+    area, f1, _, nulls, _ = au_figures(takes, [*faces, None])["AU12"]
     assert (area, f1, nulls) == (0.25, 0.5, 1)
 
 

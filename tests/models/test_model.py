@@ -75,7 +75,7 @@ def mangle_tensor(array, random):
         lambda: array[1:],
         lambda: array[..., :-1],
         lambda: array[None],
-        lambda: array.reshape(-1)[:1].reshape(()),
+        lambda: np.resize(array, 1).reshape(()),
         lambda: np.zeros_like(array),
         lambda: np.full_like(array, 100),
         lambda: (array.astype(float) * -1e6).clip(-1e8, 1e8).astype(array.dtype),

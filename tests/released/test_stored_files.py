@@ -6,6 +6,7 @@ Release 0.1.0 wrote everything in the folder of that name, so none of it is ever
 - `rest.baseline`: the neutral face of `demo@0:3`.
 - `state`: a server's state folder, after its built-in model was uploaded as `lab` and activated.
 - `paper.mien`: `mien train --profile paper` on the demo's smile and surprise.
+- `color.safetensors`: the colour readings of `take`, before any model.
 - `readings.json`: what `mien.analyze` read in `take` with `lab`, and `mien evaluate` with `paper.mien`.
 """
 
@@ -22,6 +23,7 @@ from mien.protocol import ingest as ingest_format
 from mien_models.analyzer import Analyzer
 from mien_models.measure.baseline import baseline_from_bytes, baseline_to_bytes
 from mien_models.model import load_model, model_to_bytes
+from mien_models.observe.readings import Reading
 from tests.models.filming import recorded
 from tests.server import Server, receive, wait_for
 
@@ -30,6 +32,13 @@ TAKE, BASELINE, PAPER = RELEASE / "take", RELEASE / "rest.baseline", RELEASE / "
 MODEL = RELEASE / "state" / "models" / "lab.mien"
 READINGS = json.loads((RELEASE / "readings.json").read_bytes())
 TOLERANCE = 2e-4  # 1e-4, between two numbers that are each rounded to four places
+
+
+def analysed(use):
+    options = {} if use == "alone" else {"use": use, "neutral": BASELINE}
+    messages = list(mien.analyze(TAKE, model=MODEL, **options))
+    assert [message["time"] for message in messages] == [then["time"] for then in READINGS[use]]
+    return messages
 
 
 def assert_same_readings(messages, readings):
@@ -43,11 +52,31 @@ def assert_same_readings(messages, readings):
 
 
 @pytest.mark.parametrize("use", ["alone", "depth", "color", "both"])
-def test_its_model_baseline_and_rgbd_folder_give_its_readings(use):
-    options = {} if use == "alone" else {"use": use, "neutral": BASELINE}
-    messages = list(mien.analyze(TAKE, model=MODEL, **options))
-    assert [message["time"] for message in messages] == [then["time"] for then in READINGS[use]]
-    assert_same_readings(messages, READINGS[use])
+def test_its_model_baseline_and_rgbd_folder_give_its_readings(use, monkeypatch):
+    """Landmarks are placed better now, and no file holds them. So colour is read as it was then."""
+    stored = safetensors.numpy.load_file(RELEASE / "color.safetensors")
+    rows = iter(zip(stored["values"], stored["quality"].tolist(), strict=True))
+    monkeypatch.setattr("mien_models.observe.observer.read_color", lambda *_: Reading(*next(rows)))
+    neutral = None if use == "alone" else baseline_from_bytes(BASELINE.read_bytes(), BASELINE.name)
+    analyzer = Analyzer(load_model(MODEL), None if use == "alone" else use, neutral=neutral)
+    for frame, then in zip(recorded(TAKE), READINGS[use], strict=True):
+        (face,) = analyzer.step(frame)
+        assert face.box == pytest.approx(then["box"], abs=0 if use == "depth" else 2)
+        assert (list(face.evidence), face.baseline, face.phase) == (
+            then["evidence"],
+            then["baseline"],
+            then["phase"],
+        )
+        for name in ("expression", "aus"):
+            assert {key: getattr(face, name)[key] for key in then[name]} == pytest.approx(
+                then[name], abs=TOLERANCE
+            )
+
+
+@pytest.mark.parametrize("use", ["alone", "depth", "color", "both"])
+def test_with_todays_landmarks_they_give_the_same_expressions(use):
+    for message, then in zip(analysed(use), READINGS[use], strict=True):
+        assert message["faces"][0]["expression"] == pytest.approx(then["expression"], abs=0.15)
 
 
 def test_its_paper_model_gives_its_posterior():

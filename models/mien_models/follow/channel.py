@@ -7,10 +7,10 @@ import numpy as np
 from mien_models.follow.baseline_learner import BaselineLearner
 from mien_models.maths.arrays import Float32, Float64, Floats
 from mien_models.measure.actions.evidence import Appearance, Evidence, RestingAppearance
-from mien_models.measure.expression import Context, ExpressionReader
+from mien_models.measure.expression import Context
 from mien_models.measure.features import Neutral
 from mien_models.measure.network import AU_INTENSITIES, AU_LOGITS
-from mien_models.model import LiveModel
+from mien_models.model import LiveModel, Measurer
 from mien_models.observe.readings import GABOR, GEOMETRY, SHAPE_2D, SHAPE_3D, VALUE_COUNTS, YAW, Reading
 from mien_models.vocabulary import BaselineState, Input
 
@@ -23,9 +23,9 @@ class _Measured:
 
     reading: Reading
     neutral: Neutral | None
-    reader: ExpressionReader
-    point: Floats
-    outputs: Float32
+    # By whether the baseline is used: the reading in that measurer's space, and its network's outputs.
+    points: dict[bool, Floats]
+    outputs: dict[bool, Float32]
     actions: Evidence
 
 
@@ -40,7 +40,7 @@ class Channel:
     def set_model(self, model: LiveModel) -> None:
         self._features, self._part = model.inputs[self._name]
         self._boosted = GABOR.start + model.actions.gabor_indices.astype(np.intp)
-        self._context = Context()
+        self._contexts = {False: Context(), True: Context()}
         self._last: _Measured | None = None
         self._last_s = 0.0
 
@@ -62,34 +62,46 @@ class Channel:
         last, neutral = self._last, self.neutral
         repeated = last and last.reading is reading and last.neutral is neutral
         now = last if last and repeated else self._measure(reading, neutral)
-        # The two measurers' spaces are unrelated, so context doesn't carry from one to the other.
-        carries = last and last.reader is now.reader and 0 <= time_s - self._last_s <= _LONGEST_CONTEXT_GAP_S
-        expanded = self._context.step(now.point, time_s - self._last_s if carries else None)
+        gap_s, part = time_s - self._last_s, self._part
+        log_likelihoods = np.zeros(part.population.expression.emissions.states)
+        if neutral and part.personal_log_odds is not None:
+            log_likelihoods += part.personal_log_odds
+        shares = {True: 1 - part.stranger_share, False: part.stranger_share if neutral else 1.0}
+        for personal, point in now.points.items():
+            carries = last and personal in last.points and 0 <= gap_s <= _LONGEST_CONTEXT_GAP_S
+            expanded = self._contexts[personal].step(point, gap_s if carries else None)
+            reader = self._measurer(personal).expression
+            log_likelihoods += shares[personal] * reader.weight * reader.log_likelihoods(expanded)
         self._last, self._last_s = now, time_s
-        return now.reader.log_likelihoods(expanded), now.reader.weight * reading.quality, now.actions
+        return log_likelihoods, reading.quality, now.actions
 
     def as_a_stranger(self) -> Float32:
         """Give the population network's outputs for the reading last measured."""
         assert self._last
-        if self._last.neutral is None:
-            return self._last.outputs
+        if False in self._last.outputs:
+            return self._last.outputs[False]
         return self._part.population.network.run(self._features.population(self._last.reading.values))[1]
 
-    def learn(self, elapsed_s: float, at_rest: bool, as_a_stranger: Float32) -> None:
+    def learn(self, elapsed_s: float, verdict: Float32, as_a_stranger: Float32) -> None:
         """Offer the reading last measured to the baseline's learner."""
         assert self._last
-        personal = self._last.outputs if self._last.neutral else None
-        self._learner.step(self._last.reading, elapsed_s, at_rest, as_a_stranger, personal, self._compare)
+        personal = self._last.outputs.get(True)
+        self._learner.step(self._last.reading, elapsed_s, verdict, as_a_stranger, personal, self._compare)
+
+    def _measurer(self, personal: bool) -> Measurer:
+        return self._part.personal if personal else self._part.population
 
     def _measure(self, reading: Reading, neutral: Neutral | None) -> _Measured:
-        if neutral:
-            measurer, features = self._part.personal, self._features.personal(reading.values, neutral)
-        else:
-            measurer, features = self._part.population, self._features.population(reading.values)
-        embedding, outputs = measurer.network.run(features)
-        point = measurer.expression.projection.transform(np.concatenate((embedding, features)))
-        actions = self._action_evidence(reading, outputs, neutral)
-        return _Measured(reading, neutral, measurer.expression, point, outputs, actions)
+        wanted = {True: self._features.personal(reading.values, neutral)} if neutral else {}
+        if not neutral or self._part.stranger_share:
+            wanted[False] = self._features.population(reading.values)
+        points, outputs = {}, {}
+        for personal, features in wanted.items():
+            measurer = self._measurer(personal)
+            embedding, outputs[personal] = measurer.network.run(features)
+            points[personal] = measurer.expression.projection.transform(np.concatenate((embedding, features)))
+        actions = self._action_evidence(reading, outputs[bool(neutral)], neutral)
+        return _Measured(reading, neutral, points, outputs, actions)
 
     def _compare(self, values: Float32, neutral: Neutral) -> Float32:
         return self._part.personal.network.run(self._features.personal(values, neutral))[1]

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from mien_models.follow.action_filter import ActionFilter
-from mien_models.follow.baseline_learner import looks_at_rest
 from mien_models.follow.channel import Channel
 from mien_models.follow.cover_filter import CoverFilter
 from mien_models.maths.arrays import Float64
@@ -117,9 +116,9 @@ class FaceFilter:
         opinions = {name: channel.as_a_stranger() for name, channel in learning.items()}
         if opinions:
             weights = [readings[name].quality * self._fused_weights[name] + 1e-6 for name in opinions]
-            at_rest = looks_at_rest(np.divide(weights, sum(weights)) @ np.array(list(opinions.values())))
+            verdict = np.divide(weights, sum(weights)) @ np.array(list(opinions.values()))
             for name, channel in learning.items():
-                channel.learn(self._unlearned_s, at_rest, opinions[name])
+                channel.learn(self._unlearned_s, verdict, opinions[name])
         self._unlearned_s = 0.0
 
     def _phase(self, classes: Float64) -> Phase:

@@ -7,7 +7,9 @@ import numpy as np
 
 from mien_models.maths.arrays import Float32, Int32, Int64, require_indices, require_shape
 from mien_models.measure.depth import features as depth
+from mien_models.measure.network import Mirror
 from mien_models.observe.color.gabor import GABOR_SIZE
+from mien_models.observe.mirroring import MIRROR_SIGNS, MIRROR_SOURCES
 from mien_models.observe.readings import GABOR, GEOMETRY, SHAPE_2D, YAW, as_range_image
 
 # The 2D shape and the yaw tell a network how the head is turned, which shifts every other measurement.
@@ -64,6 +66,18 @@ class ColorFeatures:
     def counts(self) -> tuple[int, int]:
         """How many population features there are, and how many personal ones."""
         return len(self._columns), len(self._columns) + len(_LANDMARKS)
+
+    def mirror(self, personal: bool) -> Mirror | None:
+        """How these features change in a mirror. None if a response's twin is not among them."""
+        if not np.isin(MIRROR_SOURCES[self._columns], self._columns).all():
+            return None
+        sources, signs, first = [], [], 0
+        for columns in (self._columns, _LANDMARKS)[: 1 + personal]:
+            places = {column: first + at for at, column in enumerate(columns.tolist())}
+            sources += [places[column] for column in MIRROR_SOURCES[columns].tolist()]
+            signs.append(MIRROR_SIGNS[columns])
+            first += len(columns)
+        return Mirror(np.array(sources, np.int32), np.concatenate(signs))
 
     def population(self, values: Float32) -> Float32:
         return values[self._columns]

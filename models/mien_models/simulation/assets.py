@@ -36,9 +36,9 @@ def load_assets(folder: Path) -> Assets:
             f"{folder} is not a folder. Simulation needs two public data sets. {ict.REMEDY}. "
             f"{london.REMEDY}. Unpack them in one folder, and name it with --data or MIEN_DATA."
         )
-    kit = _find(folder, (ict.PACKED_NAME, ict.NEUTRAL_NAME), ict.REMEDY)
-    neutral = _find(folder, ("neutral_front", "london/neutral"), london.REMEDY)
-    smiling = _find(folder, ("smiling_front", "london/smiling"), london.REMEDY)
+    kit = find_data(folder, (ict.PACKED_NAME, ict.NEUTRAL_NAME), ict.REMEDY)
+    neutral = find_data(folder, ("neutral_front", "london/neutral"), london.REMEDY)
+    smiling = find_data(folder, ("smiling_front", "london/smiling"), london.REMEDY)
     sitters = london.find_sitters(neutral, smiling)
     if {sitter.split for sitter in sitters} != set(london.SPLITS):
         raise InputError(f"{neutral} and {smiling} have too few people in common. {london.REMEDY}.")
@@ -52,7 +52,8 @@ def load_assets(folder: Path) -> Assets:
     )
 
 
-def _find(folder: Path, names: tuple[str, ...], remedy: str) -> Path:
+def find_data(folder: Path, names: tuple[str, ...], remedy: str) -> Path:
+    """Find a data set by one of its names, in a folder or a few levels below it."""
     for depth in range(_DEEPEST + 1):
         for name in names:
             if found := sorted(folder.glob("*/" * depth + name)):

@@ -36,12 +36,12 @@ _OPENING_S, _ONSET_S, _HOLD_S, _OFFSET_S, _REST_S = 2.0, 0.5, 1.4, 0.6, 1.0
 _APEXES = {
     "happiness": {"AU12": 0.95, "AU06": 0.65, "upper_lip": 0.55, "lower_lip": 0.6, "jaw": 0.06},
     "surprise": {"AU01": 0.95, "AU02": 0.95, "AU05": 0.7, "jaw": 0.52, "lower_lip": 0.3, "upper_lip": 0.15},
-    "sadness": {"AU01": 0.85, "AU04": 0.65, "AU15": 0.85, "AU17": 0.55},
+    "sadness": {"AU01": 0.95, "AU04": 0.45, "AU15": 0.85, "AU17": 0.55},
     "anger": {"AU04": 1.05, "AU07": 0.75, "AU24": 0.8, "AU23": 0.4, "AU17": 0.35},
     "fear": {
         "AU01": 0.95,
         "AU02": 0.45,
-        "AU04": 0.7,
+        "AU04": 0.5,
         "AU05": 0.8,
         "AU20": 0.9,
         "jaw": 0.14,

@@ -123,10 +123,10 @@ def shuffle(person: Person, seed: int = 0, *, frames: int = 50, turn_deg: float 
     strength, speaking = np.zeros(frames, np.float32), np.zeros(frames, bool)
     for frame in range(OPENING_REST_FRAMES, frames):
         if rng.random() < 0.3:
-            speaking[frame] = rng.random() < 0.58
+            speaking[frame] = rng.random() < 0.68
         else:
-            labels[frame], intended[frame] = _anything(rng, (0.55, 0.27, 0.12, 0.06), _SHUFFLED_AUS)
-            speaking[frame] = labels[frame] in EXPRESSIONS and rng.random() < 0.2
+            labels[frame], intended[frame] = _anything(rng, (0.54, 0.2, 0.16, 0.1), _SHUFFLED_AUS)
+            speaking[frame] = labels[frame] in EXPRESSIONS and rng.random() < 0.13
         if labels[frame] != NEUTRAL:
             strength[frame] = 1 if rng.random() < 0.75 else rng.uniform(0.1, 1)
             phases[frame] = "apex" if strength[frame] == 1 else "onset"

@@ -24,7 +24,7 @@ def test_a_missing_libusb_is_explained_and_is_no_failure(tmp_path, monkeypatch):
 def test_a_camera_is_offered_as_the_next_step_and_its_name_stays_text(monkeypatch):
     monkeypatch.setattr(doctor, "survey_cameras", lambda: [Finding("webcam:2", "[/red]\x1b[2JLid", ok=True)])
     said = run().stdout
-    assert "[/red][2JLid" in said
+    assert "[/red]?[2JLid" in said
     assert said.endswith("Next: mien serve webcam:2\n")
 
 

@@ -11,8 +11,8 @@ _YIELDS_TO_SPEECH = vector({"AU24": 1, "AU28": 1, "AU17": 0.7, "AU23": 0.5, "AU1
 # Weights of the lips and jaw in the common shapes of speech.
 _VISEMES = (
     {"jaw": 0.34, "lower_lip": 0.3, "upper_lip": 0.15, "spread": 0.1},  # father
-    {"jaw": 0.2, "lower_lip": 0.45, "upper_lip": 0.3, "spread": 0.45},  # bed
-    {"jaw": 0.07, "lower_lip": 0.55, "upper_lip": 0.4, "spread": 0.7, "AU12": 0.1},  # see
+    {"jaw": 0.2, "lower_lip": 0.45, "upper_lip": 0.45, "spread": 0.6, "AU12": 0.08},  # bed
+    {"jaw": 0.07, "lower_lip": 0.55, "upper_lip": 0.5, "spread": 0.85, "AU12": 0.15},  # see
     {"jaw": 0.24, "funnel": 0.4, "pucker": 0.35},  # go
     {"jaw": 0.08, "funnel": 0.3, "pucker": 0.7},  # too
     {"jaw": 0.02, "lower_lip": 0.55, "upper_lip": 0.35, "spread": 0.45},  # s, t
@@ -25,8 +25,8 @@ _VISEMES = (
 
 def visemes(rng: np.random.Generator, count: int) -> Float32:
     """Draw (count, controls) sounds of one speaker, who may spread or purse the lips, or raise brows."""
-    vigour = rng.uniform(0.4, 1.35) * rng.uniform(0.7, 1.2, (count, 1))
-    spread, brows = rng.normal(0.05, 0.2), max(0.0, rng.normal(0, 0.1))
+    vigour = rng.uniform(0.4, 1.6) * rng.uniform(0.7, 1.2, (count, 1))
+    spread, brows = rng.normal(0.08, 0.24), max(0.0, rng.normal(0, 0.13))
     habit = {"spread": spread, "AU12": spread / 3} if spread > 0 else {"pucker": -spread}
     habit |= {
         "AU01": brows,

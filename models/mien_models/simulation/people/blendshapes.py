@@ -99,6 +99,7 @@ def _sculpted(model: FaceModel) -> dict[str, Float64]:
         * bump(points, (0, 42, 55), (14, 9, 30))[:, None]
         * (0, -14, -10),
         "eyeRetract": (model.vertex_materials == Material.EYE)[:, None] * np.array([0, 0, 0.7]),
+        "browDrop": bump(mirrored, (20, -52, 25), (22, 13, 30))[:, None] * (0, 3.5, -0.8) * skin,
         "browKnit": brow_heads * (2.5 * inward + (0, 0, -1.2)) * skin,
         "lipsFlatten": lips * (0, 0, 2.5) * skin + 1.2 * teeth_back,
         "lipsThin": near_mouth * (mouth - points) * (0, 0.35, 0) * skin + 2.5 * teeth_back,

@@ -11,7 +11,12 @@ from mien_models.maths.arrays import Float32
 RECIPES: dict[str, dict[str, tuple[float, float]]] = {
     "AU01": {"browInnerUp": (0.8, 1.45), "browOuterUp": (-0.1, 0.1)},
     "AU02": {"browOuterUp": (0.6, 1.1), "browInnerUp": (-0.1, 0.15)},
-    "AU04": {"browDown": (0.8, 1.4), "browInnerUp": (-0.45, 0.0), "browKnit": (0.3, 1.2)},
+    "AU04": {
+        "browDown": (0.6, 1.2),
+        "browInnerUp": (-0.45, 0.0),
+        "browKnit": (0.3, 1.2),
+        "browDrop": (0.2, 1.1),
+    },
     "AU05": {"eyeWide": (0.8, 1.4)},
     "AU06": {
         "cheekSquint": (0.3, 0.8),

@@ -1,6 +1,6 @@
 """What each pair of photographs teaches: a face's proportions, its skin, and how it smiles."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -55,7 +55,7 @@ def fit_portraits(
     tracker = ColorTracker(max_faces=1)
     photos = [(_Photo.of(s.neutral, tracker), _Photo.of(s.smiling, tracker)) for s in sitters]
     learned_from = [pair[0].points_px for s, pair in zip(sitters, photos, strict=True) if s.split == "train"]
-    fitter = _Fitter(Correspondence.of(model, learned_from), shapes_mm)
+    fitter = PortraitFitter(Correspondence.of(model, learned_from), shapes_mm)
     return fitter.correspondence, tuple(fitter.fit(s, *pair) for s, pair in zip(sitters, photos, strict=True))
 
 
@@ -66,18 +66,23 @@ class _Photo:
 
     @classmethod
     def of(cls, path: Path, tracker: ColorTracker) -> "_Photo":
-        pixels = read_photo(path)
-        faces = tracker.find(ColorImage(pixels, Intrinsics.assumed(pixels.shape[1], pixels.shape[0]), 0.0))
-        if not faces:
+        if not (photo := cls.find(read_photo(path), tracker)):
             raise InputError(f"{path} shows no face. {REMEDY}.")
-        return cls(pixels, faces[0].points_px.astype(np.float64))
+        return photo
+
+    @classmethod
+    def find(cls, pixels: UInt8, tracker: ColorTracker) -> "_Photo | None":
+        faces = tracker.find(ColorImage(pixels, Intrinsics.assumed(pixels.shape[1], pixels.shape[0]), 0.0))
+        return cls(pixels, faces[0].points_px.astype(np.float64)) if faces else None
 
     def colors(self, points_px: Float64) -> Float32:
         columns, rows = np.clip(points_px[:, :2], 0, np.array(self.pixels.shape[1::-1]) - 1).astype(int).T
         return self.pixels[rows, columns].astype(np.float32)
 
 
-class _Fitter:
+class PortraitFitter:
+    """Unwraps photographs onto the atlas, and measures them against the mean face."""
+
     def __init__(self, correspondence: Correspondence, shapes_mm: Float32) -> None:
         self.correspondence = correspondence
         places = correspondence.places_mm
@@ -106,17 +111,13 @@ class _Fitter:
         controls = np.zeros(len(CONTROLS), np.float32)
         controls[_SMILE_CONTROLS] = weights
 
-        points = neutral.points_px
-        skin = self._unwrap(
-            neutral, self._closed_warp, np.vstack([points[FEATURES], self._between_lips(points)])
-        )
+        skin = self._closed_skin(neutral)
         smile = self._unwrap(smiling, self._open_warp, smiling.points_px[FEATURES])
-        openings = [rest_mm[lids[3:6], 1].mean() - rest_mm[lids[11:14], 1].mean() for lids in LIDS]
         return Portrait(
             sitter.number,
             sitter.split,
             rest_mm[FEATURES, :2],
-            float(np.mean(openings)),
+            _eye_opening_mm(rest_mm),
             self._without_surroundings(skin),
             _iris_color(neutral),
             _hair_color(neutral),
@@ -125,13 +126,37 @@ class _Fitter:
             self._smile_shade(skin, smile),
         )
 
+    def fit_calm(self, number: int, pixels: UInt8, smiler: Portrait) -> Portrait | None:
+        """Fit a portrait to one calm photograph, with another's smile. None if no face is found."""
+        if not (photo := _Photo.find(pixels, ColorTracker(max_faces=1))):
+            return None
+        rest_mm = superimpose(photo.points_px, self.correspondence.mean_mm, FEATURES)
+        return replace(
+            smiler,
+            number=number,
+            features_mm=rest_mm[FEATURES, :2],
+            eye_opening_mm=_eye_opening_mm(rest_mm),
+            skin=self._without_surroundings(self._closed_skin(photo)),
+            iris=_iris_color(photo),
+            hair=_hair_color(photo),
+        )
+
+    def _closed_skin(self, photo: _Photo) -> UInt8:
+        points = photo.points_px
+        return self._unwrap(
+            photo, self._closed_warp, np.vstack([points[FEATURES], self._between_lips(points)])
+        )
+
     def _between_lips(self, points: Float64) -> Float64:
         upper, lower = self._lip_line
         return np.asarray((points[upper] + points[lower]) / 2)
 
     def _unwrap(self, photo: _Photo, warp: Float64, points_px: Float64) -> UInt8:
         lookup = atlas.enlarge((warp @ points_px[:, :2]).reshape(self._grid_shape))
-        return np.asarray(cv2.remap(photo.pixels, lookup[..., 0], lookup[..., 1], cv2.INTER_CUBIC), np.uint8)
+        skin = cv2.remap(
+            photo.pixels, lookup[..., 0], lookup[..., 1], cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE
+        )
+        return np.asarray(skin, np.uint8)
 
     def _without_surroundings(self, skin: UInt8) -> UInt8:
         """Beyond the face, where the photograph shows hair and wall, the nearest skin carries on."""
@@ -154,6 +179,10 @@ class _Fitter:
         coarse = atlas.blur(change, 2.2)
         change = coarse + (change - coarse) * smoothstep(rough, 0.06, 0.025)
         return np.asarray(np.clip(change, -0.6, 0.2) * self._smile_region, np.float32)
+
+
+def _eye_opening_mm(rest_mm: Float64) -> float:
+    return float(np.mean([rest_mm[lids[3:6], 1].mean() - rest_mm[lids[11:14], 1].mean() for lids in LIDS]))
 
 
 def _iris_color(photo: _Photo) -> Float32:

@@ -38,7 +38,7 @@ class Coloring:
         """Compute the brightness of each texel, with the creases that these controls raise."""
         shade = np.ones(self.texture.shape[:2], np.float32)
         for crease in self.creases:
-            strength = min(1.15, crease.at_rest + max(0.0, float(crease.driver @ controls)))
+            strength = min(1.5, crease.at_rest + max(0.0, float(crease.driver @ controls)))
             if strength > 0.06:
                 cv2.scaleAdd(crease.shade, strength, shade[crease.box], dst=shade[crease.box])
         return shade

@@ -73,6 +73,8 @@ def _groups(rng: np.random.Generator) -> Iterator[_Group]:
     yield _Group({"AU04": 1, "AU09": 0.3}, 0.36, 0.9, furrows)
     dents = paired((14, -60), (24, -66), (34, -60)) + paired((9, -38), (16, -42), (34, -42))
     yield _Group({"AU04": 1}, 0.14, 2.5, dents)
+    # Lowered brows put the eyes in shadow.
+    yield _Group({"AU04": 0.8}, 0.1, 4.0, paired((8, -34), (22, -40), (44, -35)))
 
     bridge = [curve((-9, y), (0, y - 1), (9, y), wobble_mm=0.7) for y in (-37, -32)[: rng.integers(1, 3)]]
     yield _Group({"AU09": 1, "AU04": 0.3}, 0.3, 0.8, bridge)

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import joblib
 import typer
+from platformdirs import user_cache_path
 
 from mien_models.card import DEFAULT_MODEL_PATH
 from mien_models.model import model_to_bytes
@@ -17,17 +18,23 @@ from mien_models.simulation.assets import load_assets
 from mien_models.simulation.people.ict import read_face_kit
 from mien_models.training.data.workers import Workers
 from mien_models.training.default.build import Groups, build
+from mien_models.training.default.stages import Stages
 from mien_models.training.default.template import build_template
 from mien_sensors.errors import InputError
+
+_CACHE = user_cache_path("mien", appauthor=False) / "default-model"
 
 
 def main(
     data: Annotated[
-        Path, typer.Option(envvar="MIEN_DATA", help="Holds ICT-FaceKit and the London Set.")
+        Path, typer.Option(envvar="MIEN_DATA", help="Holds ICT-FaceKit, the London Set and FairFace.")
     ] = Path(os.pardir, "shared", "data"),
     output: Annotated[Path, typer.Option("--output", "-o")] = DEFAULT_MODEL_PATH,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     template: Annotated[bool, typer.Option(help="Rebuild the depth tracker's face template first.")] = False,
+    cache: Annotated[
+        Path, typer.Option(help="Keeps what was filmed, about 3 GB, for the next run.")
+    ] = _CACHE,
 ) -> None:
     """Rebuild the default model."""
     started_s = time.monotonic()
@@ -40,7 +47,11 @@ def main(
         if template:
             built = build_template(read_face_kit(load_assets(data).kit_path))
             TEMPLATE_PATH.write_bytes(TEMPLATE_FORMAT.to_bytes(built))
-        output.write_bytes(model_to_bytes(build(data, seed, Groups(), Workers(joblib.cpu_count(), announce))))
+        stages = Stages(Workers(joblib.cpu_count(), announce), cache)
+        stored = model_to_bytes(build(data, seed, Groups(), stages))
+        staged = output.with_name(f".{output.name}.new")
+        staged.write_bytes(stored)
+        staged.replace(output)
     except InputError as error:
         raise typer.BadParameter(str(error)) from error
 

@@ -3,15 +3,21 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from mien_models.model import Model
 from mien_models.simulation.assets import load_assets
+from mien_models.simulation.everyday import calm_faces
 from mien_models.training.data.datasets.dataset import subject_hash
+from mien_models.training.data.readings import Readings
 from mien_models.training.data.take import Take
-from mien_models.training.data.workers import Workers
+from mien_models.training.default.cover.fit import fit_cover
 from mien_models.training.default.films import behaviour, film_expression, film_shuffle
-from mien_models.training.default.photos import photograph
+from mien_models.training.default.finishing import for_real_faces
+from mien_models.training.default.gap import across_the_gap, rendering_gap
+from mien_models.training.default.photos import photograph, read_calm
+from mien_models.training.default.stages import Stages
 from mien_models.training.fit.descent import Schedule, import_torch
 from mien_models.training.fit.expressions import ExpressionSettings
 from mien_models.training.fit.readers import ReaderSettings
@@ -19,9 +25,14 @@ from mien_models.training.fit.recipe import Recipe, Roles, fit
 from mien_models.vocabulary import EXPRESSIONS, Use
 
 _PEOPLE_PER_SEED = 1_000_000
+_HELD_OUT_EVERY = 8
 
 RECIPE = Recipe(
-    schedules={"depth": Schedule(epochs=5), "color": Schedule((256, 192, 96), epochs=30, input_noise=0.2)},
+    schedules={
+        "depth": Schedule(epochs=6),
+        # With a thousand real skins, texture carries over to real faces as well as landmarks do.
+        "color": Schedule((256, 192, 96), epochs=14, input_noise=0.25, doubtful_noise=0.25, withheld=0.03),
+    },
     expressions=ExpressionSettings(
         # Hundreds of people, and just the networks' own classes: no need for caution.
         ReaderSettings(
@@ -44,44 +55,87 @@ RECIPE = Recipe(
 class Groups:
     """Who is filmed for what. Each group is other people, by their seeds."""
 
-    depth: range = range(2600)
-    color: range = range(300_000, 302_000)
-    expressions: range = range(100_000, 100_350)
-    calibration: range = range(200_000, 200_400)
+    depth: range = range(2400)
+    color: range = range(300_000, 302_600)
+    expressions: range = range(100_000, 100_280)
+    calibration: range = range(200_000, 200_500)
     behaviour: range = range(400_000, 400_200)
     sitters: int | None = None  # how many of the London Set's training people, else all
+    calm_faces: int | None = None  # how many of FairFace's calm photographs, else all
+    covers: bool = True  # whether the network that tells hidden parts is trained too
 
 
-def build(data: Path, seed: int, groups: Groups, workers: Workers) -> Model:
+@dataclass(frozen=True)
+class Footage:
+    """The takes of each group."""
+
+    color: list[Take]
+    photographs: list[Take]
+    calm: list[Readings]
+    calibration: list[Take]
+    expressions: list[Take]
+    depth: list[Take]
+
+
+def build(data: Path, seed: int, groups: Groups, stages: Stages) -> Model:
     """Film and photograph the people, and run the recipe on them."""
     import_torch()  # fails before the long part
-    assets = load_assets(data)
+    model = train(film(data, seed, groups, stages), data, seed, groups, stages)
+    if not groups.covers:
+        return model
+    assert model.live
+    return replace(model, live=replace(model.live, cover=fit_cover(data, seed, stages.workers)))
 
-    def seeds(people: range) -> list[int]:
-        return [seed * _PEOPLE_PER_SEED + person for person in people]
 
-    def film(how: Callable[[Path, Use, int], Take], use: Use, people: range, title: str) -> list[Take]:
-        return workers.map(partial(how, data, use), seeds(people), title, "processes")
+def film(data: Path, seed: int, groups: Groups, stages: Stages) -> Footage:
+    """Film and photograph every group. Those who calibrate the networks wear skins that these never saw."""
+    faces = calm_faces()[: groups.calm_faces]
+    taught, held_out = (
+        tuple(one for one in faces if (one % _HELD_OUT_EVERY == 0) == held) for held in (False, True)
+    )
+    sitters = [sitter for sitter in load_assets(data).sitters if sitter.split == "train"][: groups.sitters]
 
-    depth = film(film_shuffle, "depth", groups.depth, "Filming in depth")
-    color = film(film_shuffle, "color", groups.color, "Filming in colour")
-    sitters = [sitter for sitter in assets.sitters if sitter.split == "train"][: groups.sitters]
-    for photographs in workers.map(
-        partial(photograph, seed=seed), sitters, "Reading photographs", "processes"
-    ):
-        color += photographs
-    moving = film(film_expression, "both", groups.expressions, "Filming expressions")
-    calibration = film(film_shuffle, "both", groups.calibration, "Filming for calibration")
+    def group(
+        how: Callable[..., Take], use: Use, skins: Sequence[int], people: range, title: str
+    ) -> list[Take]:
+        return stages.map(partial(how, data, use, skins), _seeds(seed, people), title)
 
+    return Footage(
+        calm=stages.map(partial(read_calm, data), faces, "Reading FairFace"),
+        photographs=list(
+            chain(*stages.map(partial(photograph, seed=seed), sitters, "Reading the London Set"))
+        ),
+        color=group(film_shuffle, "color", taught, groups.color, "Filming in colour"),
+        calibration=group(film_shuffle, "both", held_out, groups.calibration, "Filming for calibration"),
+        expressions=group(film_expression, "both", held_out, groups.expressions, "Filming expressions"),
+        depth=group(film_shuffle, "depth", taught, groups.depth, "Filming in depth"),
+    )
+
+
+def train(footage: Footage, data: Path, seed: int, groups: Groups, stages: Stages) -> Model:
+    """Run the recipe on the footage."""
+    gap = rendering_gap(footage.color, footage.calm, footage.photographs)
+    color, expressions, calibration = (
+        across_the_gap(takes, gap, seed)
+        for takes in (footage.color, footage.expressions, footage.calibration)
+    )
+    color += footage.photographs
     roles = Roles(
-        networks=_subjects([*depth, *color]),
-        expressions=_subjects([*moving, *calibration]),
+        networks=_subjects([*footage.depth, *color]),
+        expressions=_subjects([*expressions, *calibration]),
         actions=_subjects(color),
         calibration=_subjects(calibration),
     )
-    takes = [*depth, *color, *moving, *calibration]
-    recipe = replace(RECIPE, roles=roles, behaviour=behaviour(assets, seeds(groups.behaviour)))
-    return _with_card(fit(takes, None, seed, recipe, workers), takes, seed)
+    takes = [*footage.depth, *color, *expressions, *calibration]
+    recipe = replace(
+        RECIPE, roles=roles, behaviour=behaviour(load_assets(data), _seeds(seed, groups.behaviour))
+    )
+    model = for_real_faces(fit(takes, None, seed, recipe, stages.workers), footage.calm)
+    return _with_card(model, takes, seed)
+
+
+def _seeds(seed: int, people: range) -> list[int]:
+    return [seed * _PEOPLE_PER_SEED + person for person in people]
 
 
 def _subjects(takes: Sequence[Take]) -> set[str]:
@@ -93,8 +147,8 @@ def _with_card(model: Model, takes: Sequence[Take], seed: int) -> Model:
         model.card,
         description="Neutral, the six basic expressions and 20 action units, from depth, colour or both.",
         training_data=(
-            "Simulated people: ICT-FaceKit shapes, textured from the London Set, under simulated cameras. "
-            "The only real faces are the London Set's neutral and smiling photographs."
+            "Simulated people: ICT-FaceKit shapes, with the skins and proportions of FairFace and the London "
+            "Set, under simulated cameras. The only real expressions are the London Set's smiles."
         ),
         limits=(
             "An expression is a movement of the face, not a reading of what someone feels. Anger, disgust, "
@@ -103,6 +157,7 @@ def _with_card(model: Model, takes: Sequence[Take], seed: int) -> Model:
         credits=(
             "ICT-FaceKit, USC Institute for Creative Technologies (MIT)",
             "Face Research Lab London Set, DeBruine and Jones 2017 (CC BY 4.0)",
+            "FairFace, Kärkkäinen and Joo 2021 (CC BY 4.0)",
             "AU frequencies from Du, Tao and Martinez 2014",
         ),
         seed=seed,

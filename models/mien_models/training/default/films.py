@@ -1,6 +1,6 @@
 """The simulated people that the default model learns from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,35 +11,50 @@ from mien_models.simulation import scripts
 from mien_models.simulation.acting.script import Script
 from mien_models.simulation.assets import Assets, load_assets
 from mien_models.simulation.conditions import draw_conditions
-from mien_models.simulation.person import make_person
+from mien_models.simulation.everyday import make_everyday_person
+from mien_models.simulation.person import Person, make_person
 from mien_models.simulation.render import render
 from mien_models.threads import use_one_core
 from mien_models.training.data.datasets.coding import Coding
 from mien_models.training.data.readings import observe
 from mien_models.training.data.take import Take
+from mien_models.training.default.mishaps import with_mishaps
 from mien_models.vocabulary import EXPRESSIONS, NEUTRAL, PHASES, Use
 from mien_sensors.frame import Frame
 
-_SHUFFLE_FRAMES = 36
+_SHUFFLE_FRAMES = 28
+_SHUFFLE_REST_ROWS = (0, 2, 4)
 _TAKE_FPS = 15
 _TAKE_REST_ROWS = 6
+_EVERYDAY_SHARE = 0.75
 
 
-def film_shuffle(data: Path, use: Use, seed: int) -> Take:
+def cast(assets: Assets, seed: int, faces: Sequence[int]) -> Person:
+    """Make a person who takes after one of these FairFace photographs, or now and then after London's."""
+    rng = np.random.default_rng([6, seed])
+    if faces and rng.random() < _EVERYDAY_SHARE:
+        return make_everyday_person(assets, seed, faces[int(rng.integers(len(faces)))])
+    return make_person(assets, seed)
+
+
+def film_shuffle(data: Path, use: Use, faces: Sequence[int], seed: int) -> Take:
     """Film one person, whose every frame is another expression: the most variety for the rendering time."""
     use_one_core()
-    person = make_person(load_assets(data), seed)
-    script = scripts.shuffle(person, seed, frames=_SHUFFLE_FRAMES)
-    readings = observe(map(_slowed, render(person, script, draw_conditions(seed, use))))
-    return Take(
-        readings, person.name, None, coding_of(script), stills=True, rest_rows=scripts.OPENING_REST_FRAMES
-    )
+    person = cast(load_assets(data), seed, faces)
+    script, conditions = scripts.shuffle(person, seed, frames=_SHUFFLE_FRAMES), draw_conditions(seed, use)
+    rows = [*_SHUFFLE_REST_ROWS, *range(scripts.OPENING_REST_FRAMES, _SHUFFLE_FRAMES)]
+    frames = render(person, script, conditions, rows)
+    if use == "color":
+        frames = with_mishaps(frames, script, conditions, seed)
+    readings = observe(map(_slowed, frames))
+    coding = coding_of(script).at(readings.index)
+    return Take(readings, person.name, None, coding, stills=True, rest_rows=len(_SHUFFLE_REST_ROWS))
 
 
-def film_expression(data: Path, use: Use, seed: int) -> Take:
+def film_expression(data: Path, use: Use, faces: Sequence[int], seed: int) -> Take:
     """Film one person going from rest to an expression and back, or talking."""
     use_one_core()
-    person = make_person(load_assets(data), seed)
+    person = cast(load_assets(data), seed, faces)
     name = EXPRESSIONS[seed % len(EXPRESSIONS)]
     speaking = np.random.default_rng(seed).random() < (0.7 if name == NEUTRAL else 0.1)
     script = scripts.take(person, name, seed, fps=_TAKE_FPS, rest_s=0.5, hold_s=0.8, speaking=speaking)

@@ -1,19 +1,23 @@
-"""Real neutral and smiling photographs, as many different cameras would have taken them."""
+"""The real photographs: London's, as many cameras would have taken them, and FairFace's calm ones."""
+
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from mien_models.maths.arrays import UInt8
 from mien_models.maths.hmm.loop import APEX, REST
+from mien_models.simulation.everyday import fairface_photo
 from mien_models.simulation.people.london import Sitter, read_photo
 from mien_models.threads import use_one_core
 from mien_models.training.data.datasets.coding import Coding
-from mien_models.training.data.readings import observe
+from mien_models.training.data.readings import Readings, observe
 from mien_models.training.data.take import Take
 from mien_models.vocabulary import AUS, NEUTRAL
 from mien_sensors.frame import ColorImage, Frame, Intrinsics
+from mien_sensors.recordings.image_decoder import read_color
 
-_CAMERAS = 16
+_CAMERAS = 24
 _SIDE_PX = 320
 # The set says only "smiling", so these are unknown in a smile, and the rest but AU12 taken as absent.
 _OPEN_IN_A_SMILE = ("AU06", "AU07", "AU10", "AU14", "AU25", "AU26")
@@ -35,14 +39,22 @@ def photograph(sitter: Sitter, seed: int) -> list[Take]:
     coding.phases[:] = REST, REST, APEX
     takes = []
     for camera in range(_CAMERAS):
-        frames = []
-        for index, photo in enumerate(photos):
-            pixels = retake(photo, [seed, sitter.number, camera], index)
-            image = ColorImage(pixels, Intrinsics.assumed(pixels.shape[1], pixels.shape[0]), 0.0)
-            frames.append(Frame(index, 0.0, color=image))
+        frames = [
+            _frame(at, retake(photo, [seed, sitter.number, camera], at)) for at, photo in enumerate(photos)
+        ]
         readings = observe(frames, stills=True)
         takes.append(Take(readings, f"london {sitter.number}", None, coding, stills=True, rest_rows=1))
     return takes
+
+
+def read_calm(data: Path, number: int) -> Readings:
+    """Read one of FairFace's calm photographs, as it is."""
+    use_one_core()
+    return observe([_frame(0, read_color(fairface_photo(data, number)))], stills=True)
+
+
+def _frame(index: int, pixels: UInt8) -> Frame:
+    return Frame(index, 0.0, color=ColorImage(pixels, Intrinsics.assumed(*pixels.shape[1::-1]), 0.0))
 
 
 def retake(photo: UInt8, camera_seed: list[int], shot: int, may_mirror: bool = True) -> UInt8:

@@ -94,7 +94,11 @@ def main(data: Path) -> None:
     """Rebuild the table by which a pinned baseline recognises its person."""
     use_one_core()
     assets = load_assets(data)
-    people = [read(photographed((one.neutral, one.smiling), one.number)) for one in assets.sitters]
+    people = [
+        read(photographed((one.neutral, one.smiling), one.number))
+        for one in assets.sitters
+        if one.split == "train"
+    ]
     people += [read(filmed(assets, seed)) for seed in _SIMULATED_PEOPLE]
     projections = {name: fit(name, [one[name] for one in people if name in one]) for name in _AXES}
     RESEMBLANCE_PATH.write_bytes(RESEMBLANCE_FORMAT.to_bytes(Resemblance(projections)))

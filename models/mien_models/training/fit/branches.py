@@ -46,13 +46,17 @@ class Branch:
     network: Network
     columns: Int64  # the outputs that the scores started from
     scores: Projection  # of the network's embedding
+    gains: Float32  # how much of those outputs is left in the scores
 
     def in_place(self) -> Network:
         """The network, with the scores in the place of the outputs that they started from."""
         *hidden, last = self.network.layers
         matrix, offset = last.matrix.copy(), last.offset.copy()
         matrix[:, self.columns], offset[self.columns] = self.scores.matrix, self.scores.offset
-        return replace(self.network, layers=(*hidden, Projection(matrix, offset)))
+        kept, shortcut = np.ones(last.dimensions, np.float32), self.network.shortcut
+        kept[self.columns] = self.gains
+        shortcut = shortcut and Projection(shortcut.matrix * kept, shortcut.offset * kept)
+        return replace(self.network, layers=(*hidden, Projection(matrix, offset)), shortcut=shortcut)
 
 
 def grow_branch(
@@ -61,10 +65,16 @@ def grow_branch(
     """Train scores that start as these columns of the network's outputs."""
     head, *middle, last = network.layers
     start = Projection(last.matrix[:, columns], last.offset[columns])
+    if network.mirror:
+        features = np.vstack((features, network.mirror.of(features)), dtype=np.float32)
+        targets = np.vstack((targets, targets))
     hidden = [features]
     for layer in network.layers[:-1]:
         hidden.append(np.maximum(layer.transform(hidden[-1]), 0, dtype=np.float32))
-    first, onward, taps, gains = _train(hidden, start.transform(hidden[-1]), targets, loss, seed)
+    old_scores = start.transform(hidden[-1])
+    if network.shortcut:
+        old_scores += network.shortcut.transform(features)[:, columns]
+    first, onward, taps, gains = _train(hidden, old_scores, targets, loss, seed)
 
     layers = [Projection(np.hstack((head.matrix, first.matrix)), np.r_[head.offset, first.offset])]
     carried, lift = onward.matrix, 0.0
@@ -77,7 +87,7 @@ def grow_branch(
         np.vstack((gains * start.matrix + taps[-1], carried)), gains * start.offset + onward.offset - lift
     )
     try:
-        return Branch(replace(network, layers=tuple(layers)), columns, scores)
+        return Branch(replace(network, layers=tuple(layers)), columns, scores, gains)
     except ValueError as error:
         problem = f"the base can't be fine-tuned once more: {error}"
         raise InputError(f"{problem}. Fine-tune the built-in model on all of the data at once") from error

@@ -84,14 +84,17 @@ def train_network(
             )
             for shape in pairwise((features.shape[1], *schedule.hidden, OUTPUTS))
         ]
+    mirror, shortcut = (start.mirror, start.shortcut) if start else (None, None)
+    # A shortcut stays as it is, and the layers learn what it leaves.
+    given = shortcut.transform(features) if shortcut else np.zeros_like(targets)
     torch = import_torch()
     torch.set_flush_denormal(True)  # the moments of a dead unit would sink into the slow subnormal range
     try:
-        first, *rest = _descend(layers, features, targets, mean, spread, schedule, random)
+        first, *rest = _descend(layers, features, given, targets, mean, spread, schedule, random)
     finally:
         torch.set_flush_denormal(False)
     raw = Projection(first.matrix / spread[:, None], first.offset - (mean / spread) @ first.matrix)
-    return Network((raw, *rest))
+    return Network((raw, *rest), mirror, shortcut)
 
 
 def mean_loss(outputs: "Tensor", targets: "Tensor") -> "Tensor":
@@ -112,6 +115,7 @@ def mean_loss(outputs: "Tensor", targets: "Tensor") -> "Tensor":
 def _descend(
     layers: list[Projection],
     features: Floats,
+    given: Floats,
     targets: Float32,
     mean: Float32,
     spread: Float32,
@@ -153,7 +157,8 @@ def _descend(
         for matrix, offset in zip(matrices[:-1], offsets[:-1], strict=True):
             hidden = torch.addmm(offset, hidden, matrix).relu() * kept[window, : len(offset)]
         optimiser.zero_grad()
-        mean_loss(torch.addmm(offsets[-1], hidden, matrices[-1]), tensor(targets[rows])).backward()
+        outputs = torch.addmm(offsets[-1], hidden, matrices[-1]) + tensor(given[rows])
+        mean_loss(outputs, tensor(targets[rows])).backward()
         for group in optimiser.param_groups:
             group["lr"] = schedule.learning_rate * learning_rate_share(step, steps)
         optimiser.step()

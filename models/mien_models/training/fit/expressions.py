@@ -95,7 +95,7 @@ def fit_expressions(
             else:
                 raise _untaught_error(lacking, f" in {name}")
             measurers.append(Measurer(network, reader))
-        inputs[name] = InputModel(*measurers)
+        inputs[name] = InputModel(measurers[0], measurers[1])
     if not learned_rates:
         raise _untaught_error(min(untaught, key=len))
     if settings.learns_durations:
@@ -119,7 +119,7 @@ def adapt_expressions(takes: Sequence[Take], classes: tuple[str, ...], live: Liv
                 adapt_reader(measurer.expression, live.loop, measured) if measured else measurer.expression
             )
             measurers.append(replace(measurer, expression=reader))
-        inputs[name] = InputModel(*measurers)
+        inputs[name] = replace(part, population=measurers[0], personal=measurers[1])
     shown = {classes.index(label) for take in takes for label in take.classes}
     return ExpressionParts(_expecting(live.loop, shown), inputs, live.fused_weights)
 

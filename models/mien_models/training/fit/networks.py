@@ -7,13 +7,14 @@ from functools import partial
 import cv2
 import numpy as np
 
-from mien_models.maths.arrays import Float32, Floats
+from mien_models.maths.arrays import Float32, Floats, Int64
 from mien_models.maths.dbn.cases import UNKNOWN
 from mien_models.maths.hmm.loop import APEX, REST
 from mien_models.measure.baseline import Baseline
 from mien_models.measure.features import ColorFeatures, DepthFeatures
 from mien_models.measure.network import AU_INTENSITIES, AU_LOGITS, EXPRESSION_LOGITS, OUTPUTS, Network
 from mien_models.observe.depth.range_image import LIVE_GRID
+from mien_models.observe.mirroring import MIRROR_SOURCES
 from mien_models.observe.readings import GABOR, VALUE_COUNTS
 from mien_models.training.data.datasets.coding import Coding
 from mien_models.training.data.take import Take
@@ -21,11 +22,14 @@ from mien_models.training.data.workers import Workers
 from mien_models.training.fit.annotation import RESTING_STRENGTH, guess_phases
 from mien_models.training.fit.descent import Schedule, import_torch, train_network
 from mien_models.training.fit.measuring import InputNetworks, Networks, feature_rows
-from mien_models.vocabulary import EXPRESSIONS, Input
+from mien_models.training.fit.shortcut import with_shortcut
+from mien_models.vocabulary import AUS, EXPRESSIONS, Input
 from mien_sensors.errors import InputError
 
 _RESPONSES_PER_OUTPUT = 48
 _DEPTH_COPIES = 4
+_TALKING_BASELINE_SHARE = 0.35
+_MOVED_BY_TALK = [AUS.index(au) for au in ("AU25", "AU26")]
 # From this strength a face counts wholly as its class, and below it partly as neutral.
 _CLEAR_STRENGTH = 0.55
 
@@ -84,9 +88,12 @@ def _choose_color_features(takes: Sequence[tuple[Take, Float32]]) -> ColorFeatur
         raise InputError("without a base model, colour needs takes with a face in two or more frames")
     change, target = np.concatenate(changes), np.concatenate(wanted)
     target = target[:, ~np.isnan(target).all(axis=0)]
-    relevance = np.abs(np.nan_to_num(target - np.nanmean(target, axis=0)).T @ change) / change.std(axis=0)
+    relevance = np.abs(np.nan_to_num(target - np.nanmean(target, axis=0)).T @ change) / (
+        change.std(axis=0) + 1e-6
+    )
     best = np.argsort(-relevance, axis=1, kind="stable")[:, :_RESPONSES_PER_OUTPUT]
-    return ColorFeatures(np.unique(best).astype(np.int32))
+    twins = MIRROR_SOURCES[GABOR][best] - GABOR.start
+    return ColorFeatures(np.union1d(best, twins).astype(np.int32))
 
 
 def _fit(
@@ -103,7 +110,15 @@ def _fit(
         schedule = replace(schedule, doubtful=features.texture)
     table, targets = _table(takes, name, features, personal, np.random.default_rng(seed))
     if len(table):
-        return train_network(table, targets, schedule, seed, start)
+        mirror = features.mirror(personal) if isinstance(features, ColorFeatures) else None
+        if mirror:
+            table, targets = np.vstack([table, mirror.of(table)]), np.vstack([targets, targets])
+        network = train_network(table, targets, schedule, seed, start)
+        return (
+            with_shortcut(replace(network, mirror=mirror), table, targets)
+            if mirror and not start
+            else network
+        )
     if start is None:
         raise InputError(f"without a base model, {name} needs takes that show their subject at rest")
     return start
@@ -119,14 +134,23 @@ def _table(
     tables, wanted = [], []
     for original, targets in takes:
         for take in list(_reshaped(original, random)) if name == "depth" else [original]:
-            # A baseline may be a single noisy still or the mean of many frames.
-            resting = random.permutation(take.rest_rows)[: random.choice((1, 2, max(take.rest_rows - 1, 1)))]
+            resting = _baseline_rows(take, targets, random)
             neutral = take.readings.baseline(resting) if take.rest_rows else take.neutral
             rows, table = feature_rows(replace(take, neutral=neutral), name, features, personal)
             fresh = ~np.isin(rows, resting)
             tables.append(table[fresh].astype(np.float16))
             wanted.append(targets[rows[fresh]])
     return np.concatenate(tables), np.concatenate(wanted)
+
+
+def _baseline_rows(take: Take, targets: Float32, random: np.random.Generator) -> Int64:
+    """A baseline may be a single noisy still or the mean of many frames, and may catch someone talking."""
+    rows = np.arange(take.rest_rows)
+    if take.rest_rows and random.random() < _TALKING_BASELINE_SHARE:
+        moved = np.delete(targets[:, AU_LOGITS], _MOVED_BY_TALK, axis=1).any(axis=1)
+        talking = np.flatnonzero((targets[:, 0] == 1) & ~moved)[take.rest_rows :]
+        rows = talking if len(talking) else rows
+    return random.permutation(rows)[: random.choice((1, 2, max(take.rest_rows - 1, 1)))]
 
 
 def _reshaped(take: Take, random: np.random.Generator) -> Iterator[Take]:

@@ -37,7 +37,9 @@ def test_a_stored_model_gives_the_same_results(model, frames):
 def damaged(value, random):
     """A copy with one part, chosen at random, cut short or given an extreme value."""
     if dataclasses.is_dataclass(value):
-        name = random.choice([field.name for field in dataclasses.fields(value)])
+        name = random.choice(
+            [field.name for field in dataclasses.fields(value) if getattr(value, field.name) is not None]
+        )
         return replace(value, **{name: damaged(getattr(value, name), random)})
     if isinstance(value, dict):
         key = random.choice(list(value))

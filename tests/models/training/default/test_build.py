@@ -4,17 +4,25 @@ from mien_models.model import model_from_bytes, model_to_bytes
 from mien_models.training.data.datasets.dataset import subject_hash
 from mien_models.training.data.workers import Workers
 from mien_models.training.default.build import Groups, build
+from mien_models.training.default.stages import Stages
 from mien_models.vocabulary import EXPRESSIONS
 from tests import needs
 
 TINY = Groups(
-    range(3), range(300_000, 300_003), range(100_000, 100_007), range(200_000, 200_003), range(2), 1
+    range(3),
+    range(300_000, 300_003),
+    range(100_000, 100_007),
+    range(200_000, 200_003),
+    range(2),
+    1,
+    10,
+    covers=False,
 )
 
 
 def test_a_tiny_build_trains_every_part_from_nothing():
     needs.torch()
-    model = model_from_bytes(model_to_bytes(build(needs.data(), 0, TINY, Workers())), "tiny")
+    model = model_from_bytes(model_to_bytes(build(needs.data(), 0, TINY, Stages(Workers()))), "tiny")
     live = model.live
     assert model.classes == EXPRESSIONS
     assert len(model.card.subject_hashes) == 17 and subject_hash("train-200000") in model.card.subject_hashes

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mien_models.maths.projection import Projection
-from mien_models.measure.network import OUTPUTS, Network
+from mien_models.measure.network import OUTPUTS, Mirror, Network
 from mien_models.training.fit.branches import grow_branch
 from tests import needs
 
@@ -16,7 +16,10 @@ def test_a_branch_learns_new_scores_and_the_old_outputs_stay(hidden):
         Projection(random.standard_normal(shape, np.float32) / 4, np.ones(shape[1], np.float32))
         for shape in pairwise((30, *hidden, OUTPUTS))
     )
-    network, columns = Network(tuple(layers)), np.array([9, 3])
+    mirror = Mirror(np.r_[14:-1:-1, 15:30].astype(np.int32), np.ones(30, np.float32))
+    weights = random.standard_normal((30, OUTPUTS), np.float32) / 20
+    shortcut = Projection(weights, -7 * weights.sum(axis=0))
+    network, columns = Network(tuple(layers), mirror, shortcut), np.array([9, 3])
     causes = random.standard_normal((600, 2), np.float32)
     features = 7 + 3 * np.repeat(causes, 15, axis=1)
     loss = torch.nn.functional.mse_loss

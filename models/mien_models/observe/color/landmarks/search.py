@@ -28,6 +28,8 @@ _SMALLEST_TILE_PX = 320
 _LARGEST_UNTILED_PX = 400
 # A face that is too small for the next larger tiles lies whole in one of these.
 _TILE_OVERLAP = 0.25
+# A logo or a knot in wood passes for a face of a few pixels, unless the mesh has to be surer of those.
+_TINY_SIDE_PX, _TINY_PRESENCE = 50.0, 8.0
 _SAME_PLACE = 0.25  # regions whose centres are within this share of a side hold one face
 _LOWEST_HUNCH_LOGIT = -1.5
 _CLOSE_LOOK_SHARE = 1.7
@@ -115,6 +117,8 @@ def confirm(pixels: UInt8, candidate: Candidate, known: Iterable[Region]) -> Fac
     if mesh is None or overlaps(mesh.next_region, known):
         return None
     mesh = right_way_up(pixels, mesh)
+    if mesh.next_region.side < _TINY_SIDE_PX and mesh.presence < _TINY_PRESENCE:
+        return None
     return None if candidate.unseen and mesh.presence < SURE_PRESENCE else mesh
 
 
