@@ -41,6 +41,7 @@ _MEMORY_S = 30.0
 # A face that never looks at rest is given this long. Then the calmest look that it kept up is its rest.
 _PATIENCE_S = 4.0 - _TOLERANCE_S
 _KEPT_UP_S = 0.5 - _TOLERANCE_S
+_CLEAR_SMILE_LOG_ODDS = 1.5
 _SAME_LOOK = 1.5  # in summed AU intensity
 # No face rests with more of these, however it is lined or bearded.
 _MOST_AT_REST = {"AU09": 2.5, "AU12": 2.0, "AU25": 2.5, "AU26": 1.5, "AU27": 1.25, "AU45": 2.5}
@@ -72,7 +73,8 @@ def might_be_rest(outputs: Float32) -> bool:
     """Say whether some face could rest like this: stern, lined or moustached, but with no clear smile."""
     shown = dict(zip(AUS, outputs[AU_INTENSITIES].tolist(), strict=True))
     grinning = min(shown["AU12"], shown["AU25"]) > PRESENT_INTENSITY
-    return not grinning and all(shown[au] < most for au, most in _MOST_AT_REST.items())
+    smiling = outputs[EXPRESSIONS.index("happiness")] - outputs[0] > _CLEAR_SMILE_LOG_ODDS
+    return not (grinning or smiling) and all(shown[au] < most for au, most in _MOST_AT_REST.items())
 
 
 class _Look:

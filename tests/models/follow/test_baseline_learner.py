@@ -7,21 +7,22 @@ from mien_models.observe.readings import Reading
 from mien_models.vocabulary import AUS, EXPRESSIONS
 
 FPS = 10
-# The population network's top class and AU intensities for each look.
+# The population network's top class, AU intensities and certainty for each look.
 LOOKS = {
     "calm": ("neutral", {}),
     "stern": ("anger", {"AU04": 1.8, "AU15": 1.0}),
     "furious": ("anger", {"AU04": 3.5, "AU15": 1.0, "AU24": 3.0}),
     "raging": ("anger", {"AU04": 4.5}),
-    "moustached": ("happiness", {"AU12": 1.5}),
-    "smiling": ("happiness", {"AU12": 3.0}),
-    "grinning": ("happiness", {"AU12": 1.6, "AU25": 2.0}),
+    "moustached": ("happiness", {"AU12": 1.5}, 1),
+    "pleased": ("happiness", {"AU12": 1.5}),
+    "smiling": ("happiness", {"AU12": 3.0}, 1),
+    "grinning": ("happiness", {"AU12": 1.6, "AU25": 2.0}, 1),
 }
 
 
-def outputs(top, intensities):
+def outputs(top, intensities, log_odds=6):
     values = np.zeros(OUTPUTS, np.float32)
-    values[EXPRESSIONS.index(top)] = 6
+    values[EXPRESSIONS.index(top)] = log_odds
     values[AU_INTENSITIES] = [intensities.get(au, 0) for au in AUS]
     return values
 
@@ -50,6 +51,7 @@ def learned(*spells):
         ([("stern", 5)], "stern"),
         ([("moustached", 5)], "moustached"),
         ([("smiling", 60)], None),
+        ([("pleased", 60)], None),
         ([("raging", 60)], None),
         ([("stern", 1), ("moustached", 60)], "stern"),
         ([("furious", 0.9), ("stern", 0.1)] * 5, "furious"),
