@@ -41,8 +41,13 @@ def open_page(browser, **options):
     with browser.new_context(**{"viewport": PHONE} | options) as context:
         page = context.new_page()
         page.set_default_timeout(WAIT_S * 1000)
-        page.errors, page.addresses = [], []
-        page.on("console", lambda line: line.type in ("error", "warning") and page.errors.append(line.text))
+        page.errors, page.addresses, page.forgiven = [], [], []
+
+        def note(line):
+            if line.type in ("error", "warning") and not any(kind in line.text for kind in page.forgiven):
+                page.errors.append(line.text)
+
+        page.on("console", note)
         page.on("pageerror", lambda error: page.errors.append(str(error)))
         page.on("request", lambda request: page.addresses.append(request.url))
         page.on("websocket", lambda socket: page.addresses.append(socket.url))
@@ -77,7 +82,8 @@ def other_site():
 
 
 def forgive(page, *kinds):
-    """Chromium itself logs each refused request, whatever the page does about it."""
+    """Chromium itself logs each refused request, whatever the page does about it, and may do so late."""
+    page.forgiven += kinds
     page.errors[:] = [error for error in page.errors if not any(kind in error for kind in kinds)]
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import signal
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -65,7 +66,10 @@ def server(tmp_path_factory, pages):
     options = ("--loop", "--workers", 1, "--allow-origin", pages.origin)
     folder = tmp_path_factory.mktemp("served")
     # The demo's first smile and the rest around it, at 5 fps, which costs little to keep playing.
-    recording = save(folder / "smile", demo_frames(165)[45::6])
+    frames = demo_frames(165)[45::6]
+    # The last episode is cleared when the loop wraps, so the rest goes on for long enough to see it.
+    frames += [replace(frames[-1], time_s=frames[-1].time_s + 0.2 * step) for step in range(1, 9)]
+    recording = save(folder / "smile", frames)
     with Server(f"demo={recording}", *options, state_dir=folder / "state") as server:
         yield server
 

@@ -88,7 +88,7 @@ def test_a_links_token_outlasts_a_failed_first_request_and_a_wrong_one_is_called
     page.route("**/v1/access", lambda route: route.abort(), times=1)
     page.goto(f"{server.url}/lab/mien/#token={READ_TOKEN}")
     expect(page.locator("#evidence")).to_contain_text("No picture")
-    forgive(page, "ERR_FAILED")
+    forgive(page, "ERR_FAILED", "status of 401")
     page.goto(f"{server.url}/lab/mien/#token=mistyped")
     expect(page.locator("#notice")).to_contain_text("Wrong token")
     expect(page.locator("#token-outcome")).to_contain_text("doesn't know this token")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import av
 from av.container import InputContainer
@@ -24,6 +24,9 @@ _TS_SYNC = 0x47
 _TS_LAYOUTS = ((188, 0), (192, 0), (192, 4), (204, 0))  # bytes in a transport packet, and before its sync
 _TS_CHECKED_BYTES = 8 << 20
 _AVI_CHUNK_HEADER_BYTES = 8
+_FLV_HEADER_BYTES, _FLV_TRAILER_BYTES = 11, 4
+_FLV_AUDIO, _FLV_VIDEO, _FLV_SCRIPT = 8, 9, 18
+_FLV_MOST_SETTINGS_BYTES = 256
 _logging_turn = threading.Lock()
 
 
@@ -60,6 +63,8 @@ class PacketReader:
             packets = self._placed_by_index(packets)
         elif self._format == "mpegts":
             packets = self._checked_for_sync(packets)
+        elif self._format == "flv":
+            packets = self._checked_for_tags(packets)
         # A hole nearly always begins within the packet before it.
         held = None
         for packet in packets:
@@ -158,6 +163,36 @@ class PacketReader:
                 yield packet
             if position is not None and not in_step(position, self.container.size or 0):
                 self.ending = self.ending or "it is damaged, and its last frames may be missing"
+
+    def _checked_for_tags(self, packets: Iterator[VideoPacket]) -> Iterator[VideoPacket]:
+        """FFmpeg passes over an FLV tag of an unknown kind or codec in silence."""
+        position = None
+        with self._path.open("rb") as file:
+            for packet in packets:
+                assert packet.data is not None
+                if packet.data.pos is not None:
+                    if position is not None and _hides_a_frame(file, position, packet.data.pos):
+                        packet.after_hole = packet.near_gap = True
+                    position = packet.data.pos
+                yield packet
+            if position is not None and _hides_a_frame(file, position, self.container.size or 0):
+                self.ending = self.ending or "it is damaged, and its last frames may be missing"
+
+
+def _hides_a_frame(file: BinaryIO, start: int, stop: int) -> bool:
+    """Whether any FLV tag after the one at `start` is of no known kind, or a picture that wasn't given."""
+    position = start
+    while position + _FLV_HEADER_BYTES <= stop:
+        file.seek(position)
+        header = file.read(_FLV_HEADER_BYTES + 2).ljust(_FLV_HEADER_BYTES + 2, b"\0")
+        kind, size, (form, role) = header[0], int.from_bytes(header[1:4]), header[_FLV_HEADER_BYTES:]
+        # Video tags also carry a codec's settings, which are short, and marked in one of two ways.
+        settings = size <= _FLV_MOST_SETTINGS_BYTES or (form, role) == (0x17, 0) or form == 0x90
+        known = kind in (_FLV_AUDIO, _FLV_SCRIPT) or (kind == _FLV_VIDEO and settings)
+        if position > start and not known:
+            return True
+        position += _FLV_HEADER_BYTES + size + _FLV_TRAILER_BYTES
+    return False
 
 
 @contextmanager

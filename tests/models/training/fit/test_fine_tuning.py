@@ -112,6 +112,9 @@ def test_photos_of_the_bases_classes_leave_depth_and_baselines_alone(base):
     ]
     model, changed = trained(takes, base)
     assert changed == ["expressions (color without a baseline)"]
+    # Beside a baseline the stranger's reading has a share, which is all that may have changed there.
+    strangers = replace(model.live.color, population=base.live.color.population)
+    model = replace(model, live=replace(model.live, color=strangers))
     for use, given in (("depth", False), ("color", True)):
         np.testing.assert_allclose(
             *(answers(one, use, "expression", given) for one in (model, base)), atol=1e-6

@@ -109,6 +109,16 @@ def test_damage_at_random_places_is_never_a_silent_misread(tmp_path, name, seeds
     assert reported
 
 
+@pytest.mark.parametrize("number", [20, 35])
+def test_an_flv_tag_of_no_known_kind_is_a_loss(tmp_path, number):
+    path = film(tmp_path / "h264.flv", range(36))
+    with av.open(str(path)) as container:
+        start = [packet.pos for packet in container.demux() if packet.size][number]
+    clean = path.read_bytes()
+    path.write_bytes(clean[:start] + bytes(1) + clean[start + 1 :])
+    assert BadFrame in {type(frame) for frame in read_all(path)}
+
+
 def test_an_avi_with_neither_index_nor_all_its_frames(tmp_path):
     path = film(tmp_path / "mjpeg.avi")
     clean = path.read_bytes()
