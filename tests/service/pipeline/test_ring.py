@@ -76,10 +76,12 @@ def write_flat_out(button, count):
             writer.write(Arrival(wall(index, 320, 240), 0, 0.0, 0.0))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.skipif(sys.platform != "linux", reason="the writer leaves before all is read")
 def test_no_frame_is_torn_or_miscounted_while_another_process_writes():
     doorbell, button = multiprocessing.Pipe(duplex=False)
-    writer = multiprocessing.get_context("fork").Process(target=write_flat_out, args=(button, 5000))
+    # A fork would inherit whichever locks the threads of earlier tests hold.
+    context = multiprocessing.get_context("spawn")
+    writer = context.Process(target=write_flat_out, args=(button, 5000), daemon=True)
     writer.start()
     button.close()
     counted = 0
